@@ -1,0 +1,1 @@
+"""Published files or raw sources in, a release out."""

@@ -1,0 +1,1 @@
+"""Heri-Graphs and its companion datasets, typed, aligned and checked."""

@@ -1,0 +1,31 @@
+"""The `heri` command. Commands import their work when they run, which keeps `--help` instant."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from heri_datasets.cli import commands
+from heri_spec import HeriError
+
+COULD_NOT_RUN = 2
+
+app = typer.Typer(
+    help="Load, check, build and publish Heri-Graphs datasets.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich tracebacks print local variables, which can hold an API key.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (HeriError, OSError) as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(COULD_NOT_RUN)

@@ -1,0 +1,1 @@
+"""Checks of a release or of published files against their spec."""
