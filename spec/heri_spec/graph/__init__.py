@@ -1,0 +1,20 @@
+"""Graphs of posts, stored factored as `A[i, j] = kernel[groups[i], groups[j]]`.
+
+Importing this package imports NumPy alone. SciPy, Numba, torch and networkx load on first use.
+"""
+
+from heri_spec.graph.base import NETWORKX_BYTES_PER_EDGE, Graph
+from heri_spec.graph.links import Links
+from heri_spec.graph.memory import require_memory
+from heri_spec.graph.multigraph import LINK_TYPES, Multigraph
+from heri_spec.graph.operator import Operator
+
+__all__ = [
+    "LINK_TYPES",
+    "NETWORKX_BYTES_PER_EDGE",
+    "Graph",
+    "Links",
+    "Multigraph",
+    "Operator",
+    "require_memory",
+]

@@ -1,0 +1,13 @@
+"""Compiles loops with Numba, and keeps the machine code on disk where that is possible."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    try:
+        return numba.njit(function, nogil=True, cache=True)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        return numba.njit(function, nogil=True)
