@@ -1,0 +1,99 @@
+"""Pinned files, from the cache, the mirror or their makers."""
+
+import os
+import zipfile
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import pooch
+import requests
+
+from heri_builders.download import download
+from heri_spec.atomic import staged_file
+from heri_spec.cache import cache_root, locked
+from heri_spec.errors import UnavailableError
+from heri_spec.hashing import git_blob_id, sha256
+from heri_spec.schema import RemoteFile
+
+BROKEN_TRANSFER_RETRIES = 2
+
+
+class Fetcher:
+    """Gives the path of a file whose bytes match its pin. No other file enters the cache."""
+
+    def __init__(self, cache_dir: str | Path | None = None) -> None:
+        self.root = cache_root(cache_dir)
+        mirror = os.environ.get("HERI_MIRROR", "")
+        is_url = mirror.startswith(("http://", "https://"))
+        self.mirror_url = mirror.rstrip("/") if is_url else None
+        self.mirror_folder = Path(mirror).expanduser().absolute() if mirror and not is_url else None
+
+    def cached_path(self, file: RemoteFile) -> Path:
+        return self.root / "downloads" / file.mirror_path
+
+    def get(self, file: RemoteFile) -> Path:
+        cached = self.cached_path(file)
+        if _fault(file, cached) is None:
+            return cached
+        try:
+            if self.mirror_folder:
+                return _from_folder(file, self.mirror_folder)
+            with locked(self.root, file.mirror_path):
+                # Another process may have fetched it while this one waited.
+                if _fault(file, cached) is not None:
+                    self._download(file, cached)
+            return cached
+        except (UnavailableError, requests.RequestException) as error:
+            place = self.mirror_folder / file.mirror_path if self.mirror_folder else cached
+            origin = f" from the mirror at {urlsplit(self.mirror_url).hostname}"
+            raise UnavailableError(
+                f"{file.name} cannot be had{origin if self.mirror_url else ''}: {error}. "
+                f"Download it from {file.url} and put it at {place}"
+            ) from error
+
+    def _download(self, file: RemoteFile, cached: Path) -> None:
+        url = f"{self.mirror_url}/{quote(file.mirror_path)}" if self.mirror_url else file.url
+
+        def download_and_check(_: str, output: str, __: pooch.Pooch) -> None:
+            # pooch knows no git blob ids, so the pin is checked here.
+            download(url, Path(output), file.name)
+            if fault := _fault(file, Path(output)):
+                raise UnavailableError(f"what arrived {fault}")
+
+        with staged_file(cached, overwrite=True) as staged:
+            pooch.Pooch(
+                staged.parent,
+                base_url="",
+                registry={file.name: None},
+                urls={file.name: file.mirror_path},
+                retry_if_failed=BROKEN_TRANSFER_RETRIES,
+            ).fetch(file.name, downloader=download_and_check)
+            # pooch's temporary files are private; take the permissions of an ordinary one.
+            staged.chmod(staged.parent.stat().st_mode & 0o666)
+
+
+def _from_folder(file: RemoteFile, mirror: Path) -> Path:
+    path = mirror / file.mirror_path
+    if fault := _fault(file, path):
+        raise UnavailableError(f"the copy in HERI_MIRROR {fault}")
+    return path
+
+
+def _fault(file: RemoteFile, path: Path) -> str | None:
+    """What keeps `path` from being `file`, if anything."""
+    if not path.is_file():
+        return "is missing"
+    if file.pin:
+        seen = sha256(path) if file.sha256 else git_blob_id(path)
+        if seen == file.pin:
+            return None
+        fault = f"has the hash {seen}, not the pinned {file.pin}"
+    elif zipfile.is_zipfile(path):
+        return None
+    else:
+        fault = "is not a whole zip file"
+    with path.open("rb") as stream:
+        start = stream.read(256).lstrip().lower()
+    if start.startswith((b"<!doctype html", b"<html")):
+        return "is a web page, such as a quota, sign-in or virus-scan notice, and not the file"
+    return fault

@@ -1,0 +1,85 @@
+"""Writing that either finishes or leaves things as they were."""
+
+import os
+import secrets
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from heri_spec.errors import HeriError
+
+
+@contextmanager
+def staged_folder(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield an empty folder, which becomes `target` once the block ends without an error."""
+    with staged_file(target, overwrite) as folder:
+        folder.mkdir()
+        yield folder
+
+
+@contextmanager
+def staged_file(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a path to write, which becomes `target` once the block ends without an error."""
+    target = Path(target).resolve()
+    _recover_from_killed_writers(target)
+    refuse_to_replace(target, overwrite)
+    # Not `tempfile`: its private permissions would follow the files into a shared cache.
+    scratch = target.parent / f"{_scratch_prefix(target)}{secrets.token_hex(4)}"
+    scratch.mkdir(parents=True)
+    try:
+        with FileLock(scratch / "lock"):
+            staged = scratch / "new" / target.name
+            staged.parent.mkdir()
+            yield staged
+            _flush(staged)
+            refuse_to_replace(target, overwrite)
+            if target.is_dir() and staged.is_file():
+                raise HeriError(f"{target} is a folder. Name a file to write.")
+            if target.exists() and staged.is_dir():
+                target.rename(scratch / "old")
+            staged.replace(target)
+    finally:
+        _clear(scratch, target)
+
+
+def refuse_to_replace(target: Path, overwrite: bool) -> None:
+    """Raise if writing `target` would destroy something that the user has not given up."""
+    if Path.cwd().is_relative_to(target.resolve()):
+        raise HeriError(f"{target} holds the working folder. Name a new folder to write.")
+    occupied = any(target.iterdir()) if target.is_dir() else target.exists()
+    if occupied and not overwrite:
+        raise HeriError(
+            f"{target} already exists. Choose another path, or replace it with --overwrite "
+            "(overwrite=True in Python)."
+        )
+
+
+def _scratch_prefix(target: Path) -> str:
+    return f".heri-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def _recover_from_killed_writers(target: Path) -> None:
+    # A live writer takes its lock before it makes "new", and holds it to the end.
+    for staging in target.parent.glob(f"{_scratch_prefix(target)}*/new"):
+        with suppress(OSError):
+            with FileLock(staging.parent / "lock", timeout=0):
+                pass
+            _clear(staging.parent, target)
+
+
+def _clear(scratch: Path, target: Path) -> None:
+    if (scratch / "old").exists() and not target.exists():
+        (scratch / "old").rename(target)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _flush(path: Path) -> None:
+    """Put the bytes on disk first, so that a power cut cannot leave a named, empty file."""
+    for file in [path, *path.rglob("*")]:
+        if file.is_file():
+            with file.open("rb+") as stream:
+                os.fsync(stream.fileno())

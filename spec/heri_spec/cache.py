@@ -1,0 +1,45 @@
+"""Where the cache is, and how processes take turns to fill it."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from heri_spec.errors import HeriError
+
+APP_NAME = "heri-datasets"
+
+
+def cache_root(cache_dir: str | Path | None = None) -> Path:
+    chosen = cache_dir or os.environ.get("HERI_CACHE") or platformdirs.user_cache_dir(APP_NAME)
+    return Path(chosen).expanduser().absolute()
+
+
+def short_key(*items: object) -> str:
+    """A short name for what the items describe. Long paths hang or fail on Windows."""
+    return hashlib.sha256(repr(items).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def locked(root: Path, key: str) -> Iterator[None]:
+    """Hold the cache's lock on `key`. Take it only to write: a hit must work read-only."""
+    from filelock import FileLock
+
+    folder = root / "locks"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Whoever may write in the folder may take its locks.
+        lock = FileLock(folder / short_key(key), mode=folder.stat().st_mode & 0o666)
+        lock.acquire()
+    except OSError as error:
+        raise HeriError(
+            f"The cache {root} cannot be written ({error.strerror}). "
+            "Set HERI_CACHE or cache_dir= to a folder that you can write."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,141 @@
+"""A dataset's spec, and the configurations (cities) that it lists."""
+
+import hashlib
+import json
+from functools import cached_property
+from typing import Annotated, Self
+from urllib.parse import quote
+
+from pydantic import Field, JsonValue, model_validator
+
+from heri_spec.documents import Document
+from heri_spec.errors import HeriError
+from heri_spec.schema.files import ArrayFile, Name, RemoteFile
+from heri_spec.schema.rules import Rules
+from heri_spec.schema.tables import Table
+
+Version = Annotated[str, Field(pattern=r"^\d{1,9}\.\d{1,9}\.\d{1,9}$")]
+
+
+class Place(Document):
+    lat: float = Field(ge=-90, le=90)
+    lon: float = Field(ge=-180, le=180)
+
+
+class Licence(Document):
+    id: str = Field(description="Its SPDX identifier, or `other`")
+    url: str
+    terms: str
+
+
+class Citation(Document):
+    text: str
+    bibtex: str
+
+
+class FeatureSpace(Document):
+    """The models and rules that made the features. Only equal spaces can share a model."""
+
+    models: dict[str, JsonValue]
+    rules: dict[str, JsonValue] = {}
+
+    @property
+    def id(self) -> str:
+        canonical = json.dumps(self.model_dump(), sort_keys=True)
+        return hashlib.sha256(canonical.encode()).hexdigest()[:12]
+
+
+class PartSpec(Document):
+    """A piece of a release that is converted, cached and loaded on its own."""
+
+    description: str
+    tables: tuple[str, ...] = ()
+    stands_in_for: str | None = Field(None, description="Stored only when that part cannot be")
+
+
+class Config(Document):
+    name: Name
+    version: Version
+    description: str = ""
+    centre: Place | None = None
+    radius_km: float | None = None
+    files: tuple[RemoteFile, ...] = Field((), description="Its files in the published layout")
+    archive: RemoteFile | None = Field(None, description="Or a finished release, packed")
+    synthetic_posts: int | None = Field(None, description="Or the size at which it is generated")
+    expected: dict[str, int] = Field({}, description="Counts that the data should have")
+    unconfirmed: tuple[str, ...] = Field((), description="Expected counts that may be wrong")
+
+    @property
+    def remote_files(self) -> tuple[RemoteFile, ...]:
+        return (*self.files, self.archive) if self.archive else self.files
+
+
+class Spec(Document):
+    name: Name
+    version: int = Field(ge=1)
+    title: str
+    description: str
+    homepage: str
+    licence: Licence
+    citation: Citation
+    sources: dict[Name, str] = Field({}, description="The address that each source's paths follow")
+    tables: tuple[Table, ...]
+    arrays: tuple[ArrayFile, ...] = ()
+    node_times_file: str | None = Field(None, description="The matrix of street travel times")
+    parts: dict[Name, PartSpec]
+    paper_rules: Rules | None = Field(None, description="The rules behind the published files")
+    default_changes: dict[str, JsonValue] = Field({}, description="Where new builds differ")
+    feature_space: FeatureSpace | None = Field(None, description="That of the published files")
+    configs: tuple[Config, ...]
+    resources: dict[str, RemoteFile] = Field({}, description="Files that builders download")
+    vocabularies: dict[str, tuple[str, ...]] = {}
+
+    @model_validator(mode="after")
+    def _resolve_names(self) -> Self:
+        known = {table.resolve(self.vocabularies).name for table in self.tables}
+        for name in {name for part in self.parts.values() for name in part.tables} - known:
+            raise ValueError(f"a part holds the unknown table {name!r}")
+        for config in self.configs:
+            self.locate(*config.remote_files)
+        self.locate(*self.resources.values())
+        return self
+
+    def locate(self, *files: RemoteFile) -> None:
+        """Give the files that have no address of their own the one that their source implies."""
+        for file in files:
+            if not file.url and file.source not in self.sources:
+                raise ValueError(f"{file.path} needs a url: {file.source!r} is not a known source")
+            file.url = file.url or self.sources[file.source] + quote(file.path)
+
+    def table(self, name: str) -> Table:
+        for table in self.tables:
+            if table.name == name:
+                return table
+        raise HeriError(
+            f"{self.name} has no table {name!r}. "
+            f"Choose one of: {', '.join(table.name for table in self.stored_tables)}."
+        )
+
+    @cached_property
+    def rules(self) -> dict[str, Rules]:
+        if self.paper_rules is None:
+            return {}
+        default = self.paper_rules.changed(**self.default_changes)
+        return {"paper": self.paper_rules, "default": default}
+
+    @cached_property
+    def stored_tables(self) -> tuple[Table, ...]:
+        stored = {name for part in self.parts.values() for name in part.tables}
+        return tuple(table for table in self.tables if table.name in stored)
+
+    def parts_holding(self, table: str) -> list[str]:
+        """The part that holds a table, then those that stand in for it."""
+        return [name for name, part in self.parts.items() if table in part.tables]
+
+    def array(self, holds: str) -> ArrayFile:
+        return next(array for array in self.arrays if array.holds == holds)
+
+    @cached_property
+    def matrices(self) -> dict[str, ArrayFile]:
+        """The matrix file of each link type."""
+        return {array.links: array for array in self.arrays if array.links}

@@ -1,0 +1,116 @@
+"""Tables, their single columns and their blocks of columns."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from heri_spec.documents import Document
+
+Kind = Literal["id", "text", "bool", "int", "float", "datetime"]
+Vocabularies = Mapping[str, tuple[str, ...]]
+
+
+class _Field(Document):
+    # The spec fills in what a vocabulary stands for after it is read.
+    model_config = ConfigDict(frozen=False)
+
+    description: str
+    min: float | None = None
+    max: float | None = None
+    allowed: tuple[float, ...] = Field((), description="The only numbers that may occur")
+    only_if: str | None = Field(None, description="Filled exactly where this column is true")
+    feature: bool = Field(False, description="Stored in the float32 feature matrix")
+
+
+class Column(_Field):
+    name: str
+    kind: Kind
+    nullable: bool = False
+    vocabulary: str | None = Field(None, description="The list that the values come from")
+    categories: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    counted_as: str | None = Field(None, description="The count that its true rows make")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def may_be_empty(self) -> bool:
+        return self.nullable or self.only_if is not None
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        return dict.fromkeys(self.aliases, self.name)
+
+
+class Block(_Field):
+    """A run of float columns, each named by the prefix and a number or a vocabulary's entry."""
+
+    name: str = Field(alias="block")
+    prefix: str = ""
+    alias_prefix: str | None = None
+    count: int | None = Field(None, gt=0, le=100_000)
+    vocabulary: str | None = None
+    categories: tuple[str, ...] = ()
+    sums_to_one: bool = False
+    top_k: int | None = Field(None, description="All but this many entries of a row are equal")
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"{self.prefix}{end}" for end in self.categories or range(self.count or 0))
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        if self.alias_prefix is None:
+            return {}
+        return {name.replace(self.prefix, self.alias_prefix, 1): name for name in self.names}
+
+
+class Table(Document):
+    name: str
+    description: str
+    file: str | None = Field(None, description="Its name in the published layout")
+    id: str | None = Field(None, description="The column that names a row")
+    partial: bool = Field(False, description="The file may hold other columns and rows too")
+    fields: tuple[Column | Block, ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Every column name, with the blocks written out."""
+        return tuple(name for field in self.fields for name in field.names)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(field for field in self.fields if isinstance(field, Column))
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(field for field in self.fields if isinstance(field, Block))
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(name for field in self.fields if field.feature for name in field.names)
+
+    def column(self, name: str) -> Column:
+        return {column.name: column for column in self.columns}[name]
+
+    def block(self, name: str) -> Block:
+        return {block.name: block for block in self.blocks}[name]
+
+    def resolve(self, vocabularies: Vocabularies) -> Self:
+        """Fill in the fields' vocabularies, and check that every name refers to something."""
+        for field in self.fields:
+            if field.vocabulary is not None:
+                if field.vocabulary not in vocabularies:
+                    raise ValueError(f"{field.name} names the unknown list {field.vocabulary!r}")
+                field.categories = vocabularies[field.vocabulary]
+            if not field.names:
+                raise ValueError(f"the block {field.name} needs a count or a vocabulary")
+        if len(set(self.names)) < len(self.names):
+            raise ValueError(f"{self.name} declares a column twice")
+        for name in {self.id, *(field.only_if for field in self.fields)} - {None, *self.names}:
+            raise ValueError(f"{self.name} refers to the unknown column {name!r}")
+        return self
