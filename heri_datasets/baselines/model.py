@@ -1,0 +1,121 @@
+"""What a model must provide in order to be trained, scored, saved and loaded like the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from heri_datasets.baselines.history import History
+from heri_datasets.evaluation import Predictions
+from heri_spec import HeriError
+
+Scores = dict[str, dict[str, Any]]  # split -> metric -> value
+
+
+class ModelOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**32, description="seed of every random choice")
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            problems = "; ".join(
+                f"{'.'.join(map(str, problem['loc'])) or 'options'}: {problem['msg']}"
+                for problem in error.errors()
+            )
+            raise HeriError(
+                f"Bad model options ({problems}). This model takes: {', '.join(cls.model_fields)}."
+            ) from error
+
+
+class Model(ABC):
+    """A model is its options, its `facts` (plain JSON) and its weights (arrays).
+
+    Training calls `learn_facts`, the constructor and `fit`. Loading calls the constructor,
+    `load_weights` and `load_files`, so the constructor needs no dataset.
+    """
+
+    Options: ClassVar[type[ModelOptions]] = ModelOptions
+
+    def __init__(self, options: Any, facts: dict[str, Any]) -> None:
+        self.options = options
+        self.facts = facts
+        self.feature_space: str | None = None
+
+    @classmethod
+    def default_options(cls, ds: Any) -> dict[str, Any]:
+        """Options that the dataset brings along. The user's own take precedence."""
+        return {}
+
+    @classmethod
+    @abstractmethod
+    def learn_facts(cls, ds: Any, options: Any) -> dict[str, Any]:
+        """Sizes, class names and fitted preprocessing, from the training rows alone."""
+
+    @abstractmethod
+    def fit(self, ds: Any) -> list[History]:
+        """Learn from the train split, using val only to stop and to choose."""
+
+    @abstractmethod
+    def infer(self, rows: Any) -> Predictions:
+        """Predict for a dataset, or for whatever `open_rows` returns."""
+
+    @abstractmethod
+    def score(self, ds: Any, predictions: Predictions) -> Scores:
+        """The metrics of each held-out split."""
+
+    @abstractmethod
+    def weights(self) -> dict[str, np.ndarray]: ...
+
+    @abstractmethod
+    def load_weights(self, weights: dict[str, np.ndarray]) -> None: ...
+
+    def predict(self, rows: Any) -> Predictions:
+        """Predict for a dataset, or for the name or path of one."""
+        if isinstance(rows, str | Path):
+            rows = self.open_rows(str(rows))
+        space = feature_space_of(rows)
+        if self.feature_space and space and space != self.feature_space:
+            raise HeriError(
+                f"This model was trained in the feature space {self.feature_space!r}, but the "
+                f"dataset is in {space!r}: its columns do not mean the same. Train a model on this "
+                "dataset, or build it with the same models and rules."
+            )
+        return self.infer(rows)
+
+    def open_rows(self, target: str) -> Any:
+        """New rows to predict for. Models that take a bare table or image extend this."""
+        return open_dataset(target)
+
+    def reports(self, ds: Any, predictions: Predictions) -> dict[str, str]:
+        """Further text files for the run's folder, by file name."""
+        return {}
+
+    def save_files(self, folder: Path) -> None:  # noqa: B027
+        """Save what is neither JSON nor an array, such as a tokenizer. Never a pickle."""
+
+    def load_files(self, folder: Path) -> None:  # noqa: B027
+        """Read back what `save_files` wrote."""
+
+    @classmethod
+    def seeded(cls, seed: int) -> AbstractContextManager[Any]:
+        """Seeds global random generators, for models that draw from them."""
+        return nullcontext()
+
+
+def feature_space_of(ds: Any) -> str | None:
+    space = getattr(ds, "feature_space", None)
+    return space.id if space else None
+
+
+def open_dataset(target: str) -> Any:
+    from heri_datasets.loading import open_target
+
+    return open_target(target)

@@ -1,0 +1,1 @@
+"""Models that predict the value and attribute labels of a Heri-Graphs city."""

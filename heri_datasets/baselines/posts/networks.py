@@ -1,0 +1,145 @@
+"""An MLP, a GCN and GraphSAGE, each trained on the whole city at once."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import nn
+from torch.nn import functional
+
+from heri_datasets.baselines.history import History
+from heri_datasets.baselines.loop import NetworkModel, TrainingOptions, fit_network
+from heri_datasets.baselines.posts.layers import GCNLayer, SAGELayer
+from heri_datasets.baselines.posts.scaling import FeatureScaler
+from heri_datasets.baselines.posts.task import PostsModel, Targets, targets
+from heri_datasets.evaluation import Predictions
+from heri_spec.graph import LINK_TYPES, Operator
+
+GRAPHS = {"simple": ("simple",), "links": LINK_TYPES}
+
+
+class NetworkOptions(TrainingOptions):
+    hidden: int = Field(128, ge=1, le=4096, description="width of the hidden layers")
+    layers: int = Field(2, ge=1, le=16, description="number of layers")
+    dropout: float = Field(0.3, ge=0, lt=1, description="dropout after each hidden layer")
+
+
+class GraphOptions(NetworkOptions):
+    graph: Literal["simple", "links"] = Field(
+        "simple", description="simple, or links for the three link types apart"
+    )
+
+
+class Network(nn.Module):
+    def __init__(self, scaler: FeatureScaler, layers: list[nn.Module], dropout: float) -> None:
+        super().__init__()
+        self.scaler = scaler
+        self.layers = nn.ModuleList(layers)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, x: torch.Tensor, operators: Sequence[Operator]) -> torch.Tensor:
+        """Both heads' logits, side by side, from scaled features."""
+        first, *others = self.layers
+        x = first(x, operators)
+        for layer in others:
+            x = layer(self.dropout(x.relu()), operators)
+        return x
+
+
+class PostsNetwork(PostsModel, NetworkModel):
+    Layer: ClassVar[type[GCNLayer] | type[SAGELayer]]
+    network: Network
+
+    @classmethod
+    def learn_facts(cls, ds: Any, options: Any) -> dict[str, Any]:
+        facts = super().learn_facts(ds, options)
+        return facts | {"widths": {"visual": ds.visual.shape[1], "textual": ds.textual.shape[1]}}
+
+    def __init__(self, options: Any, facts: dict[str, Any]) -> None:
+        super().__init__(options, facts)
+        outputs = sum(map(len, facts["classes"].values()))
+        widths = [sum(facts["widths"].values()), *[options.hidden] * (options.layers - 1), outputs]
+        layers: list[nn.Module] = [self.Layer(*pair, len(self.graphs)) for pair in pairwise(widths)]
+        scaler = FeatureScaler(**facts["widths"])
+        self.network = Network(scaler, layers, options.dropout).to(self.device)
+
+    @property
+    def graphs(self) -> Sequence[str]:
+        return GRAPHS[self.options.graph]
+
+    def fit(self, ds: Any) -> list[History]:
+        self.network.scaler.fit(ds, ds.splits["train"])
+        x, operators = self._inputs(ds)
+        train_loss = self._loss(x, operators, targets(ds, "train"))
+        val = targets(ds, "val")
+        history = fit_network(
+            self.network,
+            self.options,
+            batches=lambda: [None],
+            loss=lambda _: train_loss(),
+            val_loss=self._loss(x, operators, val) if val else None,
+            label=type(self).__name__,
+        )
+        return [history]
+
+    @torch.no_grad()
+    def infer(self, rows: Any) -> Predictions:
+        logits = self._by_head(self.network(*self._inputs(rows)))
+        heads = {head: part.softmax(dim=1).cpu().numpy() for head, part in logits.items()}
+        return self.predictions(rows, heads)
+
+    def _inputs(self, ds: Any) -> tuple[torch.Tensor, list[Operator]]:
+        operators = [self.Layer.operator(ds.graph[name]) for name in self.graphs]
+        return self.network.scaler(ds), operators
+
+    def _by_head(self, logits: torch.Tensor) -> dict[str, torch.Tensor]:
+        classes = self.facts["classes"]
+        parts = logits.split([len(names) for names in classes.values()], dim=1)
+        return dict(zip(classes, parts, strict=True))
+
+    def _loss(
+        self, x: torch.Tensor, operators: list[Operator], known: Targets
+    ) -> Callable[[], torch.Tensor]:
+        """The heads' summed cross-entropy on the posts with known labels."""
+        kept = np.arange(len(x))
+        if not operators:  # Without a graph, the other posts play no part.
+            kept = np.unique(np.concatenate([rows for rows, _ in known.values()]))
+            x = x[kept]
+        wanted = {
+            head: (torch.tensor(np.searchsorted(kept, rows), device=x.device), x.new_tensor(labels))
+            for head, (rows, labels) in known.items()
+        }
+
+        def loss() -> torch.Tensor:
+            logits = self._by_head(self.network(x, operators))
+            losses = [
+                functional.cross_entropy(logits[head].index_select(0, rows), labels)
+                for head, (rows, labels) in wanted.items()
+            ]
+            return torch.stack(losses).sum()
+
+        return loss
+
+
+class GCN(PostsNetwork):
+    Options = GraphOptions
+    Layer = GCNLayer
+
+
+class GraphSAGE(PostsNetwork):
+    Options = GraphOptions
+    Layer = SAGELayer
+
+
+class MLP(PostsNetwork):
+    """GraphSAGE over no graph at all."""
+
+    Options = NetworkOptions
+    Layer = SAGELayer
+
+    @property
+    def graphs(self) -> Sequence[str]:
+        return ()

@@ -1,0 +1,91 @@
+"""One training run: fit, predict, score and write."""
+
+import json
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from heri_datasets.baselines.history import History, plot_losses
+from heri_datasets.baselines.model import Model, Scores, feature_space_of, open_dataset
+from heri_datasets.baselines.registry import model_class
+from heri_datasets.baselines.saving import DESCRIPTION_FILE, save_model
+from heri_datasets.evaluation import Predictions
+from heri_spec import HeriError
+from heri_spec.atomic import staged_folder
+from heri_spec.errors import needs_extra
+
+PREDICTIONS_FILE = "predictions.tsv"
+
+
+@dataclass(frozen=True)
+class Run:
+    model: Model
+    scores: Scores
+    predictions: Predictions
+    histories: list[History]
+
+
+def train(
+    dataset: Any,
+    model: str,
+    out: str | Path | None = None,
+    *,
+    scheme: str | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Run:
+    """Train the named model on a dataset, or on the name or folder of one.
+
+    `scheme` chooses other splits than the dataset's own, and `options` go to the model. With
+    `out`, the model, scores, predictions and loss plot are written to that new folder.
+    """
+    kind = model_class(model)
+    ds = open_dataset(str(dataset)) if isinstance(dataset, str | Path) else dataset
+    ds = with_scheme(ds, scheme)
+    checked = kind.Options.checked(kind.default_options(ds) | options)
+    # Staging starts first, so that a folder that cannot be written costs no training time.
+    with nullcontext() if out is None else _staged_run(Path(out), overwrite) as folder:
+        with kind.seeded(checked.seed):
+            fitted = kind(checked, kind.learn_facts(ds, checked))
+            fitted.feature_space = feature_space_of(ds)
+            histories = fitted.fit(ds)
+        predictions = fitted.predict(ds)
+        run = Run(fitted, fitted.score(ds, predictions), predictions, histories)
+        if folder:
+            save_model(model, fitted, folder)
+            _write_results(run, ds, folder)
+    return run
+
+
+def with_scheme(ds: Any, scheme: str | None) -> Any:
+    if scheme is None:
+        return ds
+    if not hasattr(ds, "with_splits"):
+        raise HeriError("This dataset has only its own splits. Leave the split scheme out.")
+    return ds.with_splits(scheme)
+
+
+def _staged_run(out: Path, overwrite: bool) -> Any:
+    with needs_extra("baselines"):
+        import matplotlib  # noqa: F401
+        import safetensors  # noqa: F401
+
+    out = out.expanduser()
+    if overwrite and any(out.glob("*")) and not (out / DESCRIPTION_FILE).is_file():
+        raise HeriError(f"{out} is not an earlier run, so it is not replaced. Choose a new folder.")
+    return staged_folder(out, overwrite=overwrite)
+
+
+def _write_results(run: Run, ds: Any, folder: Path) -> None:
+    texts = {
+        "scores.json": json.dumps(run.scores, indent=2),
+        "history.json": json.dumps([asdict(history) for history in run.histories]),
+        **run.model.reports(ds, run.predictions),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    ids = list(ds.ids)
+    split_of = {ids[row]: split for split, rows in ds.splits.items() for row in rows}
+    run.predictions.write(folder / PREDICTIONS_FILE, split_of)
+    plot_losses(run.histories, folder / "loss.png")

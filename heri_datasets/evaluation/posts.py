@@ -1,0 +1,83 @@
+"""The scores of the Heri-Graphs follow-up study."""
+
+from typing import Any
+
+import numpy as np
+
+from heri_datasets.evaluation import checks, metrics
+from heri_spec import HeriError
+
+# In the column order of the study's prediction files.
+HEADS = {"attributes": "attribute_labels", "values": "value_labels"}
+JACCARD_THRESHOLD = 0.25
+
+
+def labels_by_head(ds: Any) -> dict[str, Any]:
+    if not all(hasattr(ds, labels) for labels in HEADS.values()):
+        raise HeriError(
+            "This needs a Heri-Graphs city, with value and attribute labels, "
+            "such as heri_graphs/demo."
+        )
+    return {head: getattr(ds, labels) for head, labels in HEADS.items()}
+
+
+def split_rows(ds: Any, split: str) -> np.ndarray:
+    if split not in ds.splits:
+        raise HeriError(f"There is no split {split!r}. Choose from: {', '.join(ds.splits)}.")
+    return np.asarray(ds.splits[split], dtype=np.intp)
+
+
+def labelled_rows(ds: Any, head: str, split: str) -> np.ndarray:
+    """The split's posts that have a label for the head."""
+    rows = split_rows(ds, split)
+    return rows[labels_by_head(ds)[head].labelled[rows]]
+
+
+def score_posts(
+    ds: Any, values: Any = None, attributes: Any = None, split: str = "test"
+) -> dict[str, float]:
+    """Score each given head on the split's posts that are labelled for that head.
+
+    Predictions have one row for each post, or for each row of `ds.splits[split]`. `values` are
+    probabilities. `attributes` are only ranked, so logits will do.
+    """
+    if values is None and attributes is None:
+        raise HeriError("There is nothing to score. Pass values=, attributes= or both.")
+    scores = {}
+    if attributes is not None:
+        truth, predicted = _aligned(ds, "attributes", attributes, split)
+        scores["attributes_top1"] = metrics.accuracy(truth.argmax(axis=1), predicted)
+    if values is not None:
+        truth, predicted = _aligned(ds, "values", values, split)
+        checks.require_probabilities(predicted, "values")
+        scores |= {
+            "values_top1": metrics.accuracy(truth.argmax(axis=1), predicted),
+            "values_top3": metrics.top_k_accuracy(truth.argmax(axis=1), predicted, 3),
+            "values_jaccard": metrics.mean_jaccard(
+                truth > JACCARD_THRESHOLD, predicted > JACCARD_THRESHOLD
+            ),
+            # The study's "top-k accuracy" swaps the roles of label and prediction.
+            "values_in_label_top3": metrics.top_k_accuracy(predicted.argmax(axis=1), truth, 3),
+        }
+    return scores
+
+
+def _aligned(ds: Any, head: str, given: Any, split: str) -> tuple[np.ndarray, np.ndarray]:
+    """The labels and the predictions of the posts that are scored."""
+    labels, rows = labels_by_head(ds)[head], split_rows(ds, split)
+    predicted = checks.numbers(given, head)
+    posts, classes = labels.probs.shape
+    if predicted.shape == (posts, classes):
+        predicted = predicted[rows]
+    elif predicted.shape != (len(rows), classes):
+        raise HeriError(
+            f"{head} has shape {predicted.shape}. Expected {(posts, classes)}, a row for each "
+            f"post, or {(len(rows), classes)}, a row for each post of the {split} split."
+        )
+    labelled = labels.labelled[rows]
+    if not labelled.any():
+        raise HeriError(
+            f"No post of the {split} split is labelled for {head}. Leave {head} out, or choose "
+            "another split or lower label thresholds."
+        )
+    return labels.probs[rows[labelled]], predicted[labelled]
