@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from heri_spec.errors import HeriError, UnavailableError, needs_extra
+from heri_spec.hashing import sha256
 
 if TYPE_CHECKING:
     import torch
@@ -100,11 +101,6 @@ def loading(model: Model) -> Iterator[None]:
         ) from error
 
 
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 def _could_be_hub_name(source: str, file: str | None) -> bool:
     names_a_file = file is not None and Path(source).suffix == Path(file).suffix
     return source.count("/") <= 1 and not source.startswith((".", "/", "~")) and not names_a_file
@@ -112,13 +108,13 @@ def _could_be_hub_name(source: str, file: str | None) -> bool:
 
 def _local_model(path: Path, file: str | None) -> Model:
     if file and path.is_file():
-        return Model(path.name, f"sha256:{file_sha256(path)}", local=path)
+        return Model(path.name, f"sha256:{sha256(path)}", local=path)
     _check_weights(path, str(path), file)
     if file:
         return _local_model(path / file, file)
     files = {found.relative_to(path) for pattern in MODEL_FILES for found in path.rglob(pattern)}
     listing = sorted(
-        f"{name.as_posix()} {file_sha256(path / name)}"
+        f"{name.as_posix()} {sha256(path / name)}"
         for name in files
         if not any(part.startswith(".") for part in name.parts)
     )

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from heri_spec.atomic import staged_file
 from heri_spec.errors import HeriError
 from heri_spec.progress import progress
 
@@ -102,12 +103,9 @@ class RowCache:
 
     def _store(self, records: np.ndarray) -> None:
         file = self.folder / f"{uuid.uuid4().hex}.npy"
-        scratch = file.with_suffix(".part")
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with scratch.open("wb") as stream:
-                np.save(stream, records, allow_pickle=False)
-            scratch.replace(file)
+            with staged_file(file) as scratch:
+                np.save(scratch, records, allow_pickle=False)
         except OSError as error:
             raise HeriError(
                 f"Cannot write to the cache {self.folder}: {error}. Free some space, or set "

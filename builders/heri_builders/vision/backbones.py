@@ -1,0 +1,144 @@
+"""Frozen embeddings from any timm or transformers image model."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from heri_builders.inference import (
+    Model,
+    Precision,
+    PrecisionChoice,
+    choose_device,
+    choose_precision,
+    loading,
+    resolve_model,
+    torch_dtype,
+)
+from heri_builders.vision.encoding import encode_images
+from heri_builders.vision.images import Image, ImageSource, padded
+from heri_builders.vision.networks import Network, loaded, torch_network
+from heri_spec.errors import HeriError, needs_extra
+
+if TYPE_CHECKING:
+    import torch
+
+Fit = Literal["pad", "squash"]
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A model without its classifier. It sees the whole image, padded or squashed to a square."""
+
+    model: Model
+    precision: Precision
+    fit: Fit
+    required_width: int | None = None
+
+    @classmethod
+    def named(
+        cls,
+        source: str | Path,
+        *,
+        precision: PrecisionChoice = "auto",
+        fit: Fit = "pad",
+        base: Path = Path(),
+    ) -> "Backbone":
+        """From a folder, a Hub name, or one of timm's own names such as `vgg16`."""
+        model = resolve_model(_hub_name(source, base), base=base)
+        return cls(model, choose_precision(precision), fit)
+
+    def identity(self) -> dict[str, str]:
+        return {**self.model.identity(self.precision), "fit": self.fit}
+
+    def load(self) -> Network:
+        folder = self.model.path()
+        with loading(self.model), needs_extra("build"):
+            config = json.loads((folder / "config.json").read_bytes())
+            load = _from_timm if "architecture" in config else _from_transformers
+            forward, side, mean, std = load(folder, self.precision)
+
+            def resize(image: Image.Image) -> Image.Image:
+                if self.fit == "pad":
+                    return padded(image, side, Image.Resampling.BICUBIC)
+                return image.resize((side, side), Image.Resampling.BICUBIC)
+
+            network = torch_network(forward, resize, mean=mean, std=std, precision=self.precision)
+        if self.required_width not in (None, network.width):
+            raise HeriError(
+                f"{self.model.name} gives {network.width} features, but {self.required_width} "
+                "are needed. Name a backbone of that width."
+            )
+        return network
+
+
+def embed_images(
+    images: Sequence[ImageSource], backbone: Backbone, *, cache_dir: Path | None = None
+) -> tuple[np.ndarray, dict[int, str]]:
+    """Cached float32 embeddings of the readable images, in order, and why the others have none."""
+    encoded = encode_images(images, {"embedding": backbone}, cache_dir=cache_dir)
+    if not encoded.readable:
+        return np.empty((0, loaded(backbone).width), np.float32), encoded.problems
+    return encoded.read(encoded.readable)["embedding"], encoded.problems
+
+
+def load_pretrained(folder: Path, precision: Precision) -> tuple[Any, set[str]]:
+    """A transformers model on the chosen device, and the weights that its files lack."""
+    with needs_extra("build"):
+        from transformers import AutoModel
+
+    model, report = AutoModel.from_pretrained(
+        folder,
+        dtype=torch_dtype(precision),
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+    return model.to(choose_device()).eval(), set(report["missing_keys"])
+
+
+def _hub_name(source: str | Path, base: Path) -> str | Path:
+    if isinstance(source, Path) or "/" in source or (base / source).exists():
+        return source
+    with needs_extra("build"):
+        import timm
+    try:
+        known = timm.models.get_pretrained_cfg(source)
+    except RuntimeError as error:
+        raise HeriError(f"{error} See timm.list_pretrained() for the names.") from error
+    return known.hf_hub_id if known and known.hf_hub_id else source
+
+
+Loaded = tuple[Callable[["torch.Tensor"], "torch.Tensor"], int, Sequence[float], Sequence[float]]
+
+
+def _from_timm(folder: Path, precision: Precision) -> Loaded:
+    import timm
+    import torch
+
+    model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0).eval()
+    model.to(choose_device(), torch_dtype(precision), memory_format=torch.channels_last)
+    inputs = timm.data.resolve_model_data_config(model)
+    return model, inputs["input_size"][-1], inputs["mean"], inputs["std"]
+
+
+def _from_transformers(folder: Path, precision: Precision) -> Loaded:
+    from transformers import AutoImageProcessor
+
+    processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+    side = processor(Image.new("RGB", (224, 224)), return_tensors="pt")["pixel_values"].shape[-1]
+    model, missing = load_pretrained(folder, precision)
+    # Missing weights are drawn at random. Classifiers are commonly saved without their pooler.
+    if lacking := sorted(name for name in missing if "pooler" not in name):
+        raise ValueError(f"its files lack {len(lacking)} weights, such as {lacking[0]}.")
+    tower = getattr(model, "vision_model", model)
+
+    def forward(pixels: "torch.Tensor") -> "torch.Tensor":
+        output = tower(pixel_values=pixels)
+        pooled = None if missing else output.get("pooler_output")
+        return output.last_hidden_state[:, 0] if pooled is None else pooled
+
+    return forward, side, processor.image_mean, processor.image_std

@@ -1,0 +1,54 @@
+"""The three face columns, from OpenCV's YuNet."""
+
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from heri_builders.inference import Model, loading
+from heri_builders.vision.images import scaled
+from heri_builders.vision.networks import Network
+from heri_spec.errors import needs_extra
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+HUB_FILE = "face_detection_yunet_2023mar.onnx"
+# Every image is searched at one size, so that a count does not depend on the camera.
+SIDE = 320
+MIN_SCORE = 0.7
+
+
+@dataclass(frozen=True)
+class Faces:
+    """The number of faces, the best one's score, and the boxes' area over the image's."""
+
+    model: Model
+
+    def identity(self) -> dict[str, str]:
+        return self.model.identity("float32")
+
+    def load(self) -> Network:
+        with needs_extra("build"):
+            import cv2
+            from PIL import Image
+
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        path = str(self.model.path())
+        own = threading.local()  # A detector keeps state between calls.
+
+        def detect(image: "Image.Image") -> np.ndarray:
+            if not hasattr(own, "detector"):
+                own.detector = cv2.FaceDetectorYN.create(path, "", (SIDE, SIDE), MIN_SCORE)
+            small = scaled(image, SIDE)
+            own.detector.setInputSize(small.size)
+            _, faces = own.detector.detect(cv2.cvtColor(np.asarray(small), cv2.COLOR_RGB2BGR))
+            if faces is None:
+                return np.zeros(3)
+            area = (faces[:, 2] * faces[:, 3]).sum() / (small.width * small.height)
+            return np.array([len(faces), faces[:, -1].max(), area])
+
+        with loading(self.model):
+            width = len(detect(Image.new("RGB", (SIDE, SIDE))))
+        return Network(detect, run=np.asarray, width=width)

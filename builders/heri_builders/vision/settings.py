@@ -1,0 +1,30 @@
+"""A recipe's choices for the visual stage. Importing this needs neither torch nor Pillow."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from heri_builders.inference import PrecisionChoice
+from heri_spec.documents import Document
+
+MAX_PIXELS = 80_000_000
+# Pillow refuses anything much larger.
+_HIGHEST_LIMIT = 175_000_000
+
+
+class VisualSettings(Document):
+    encoder: Literal["places365", "hub"] = Field(
+        "places365", description="`hub` takes the 512 from `backbone` and scenes from `zero_shot`"
+    )
+    places365: Path | None = Field(None, description="Your copy of the checkpoint, or its folder")
+    backbone: str = Field("timm/resnet18.a1_in1k", description="The `hub` encoder's network")
+    zero_shot: str = Field("google/siglip-base-patch16-224", description="A SigLIP model")
+    faces: str = Field("opencv/face_detection_yunet", description="A YuNet ONNX model")
+    attribute_photos: Path | None = Field(
+        None, description="Photos by class, to train the paper's pair of attribute labellers on"
+    )
+    precision: PrecisionChoice = Field("auto", description="`auto` is bfloat16 where it is native")
+    max_pixels: int = Field(
+        MAX_PIXELS, gt=0, le=_HIGHEST_LIMIT, description="Larger images are set aside"
+    )

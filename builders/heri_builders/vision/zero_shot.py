@@ -1,0 +1,63 @@
+"""Scores for classes that are described in words, from SigLIP's cached image embeddings."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heri_builders.inference import Model, Precision, choose_device, loading
+from heri_builders.row_cache import RowCache, Rows, content_key
+from heri_builders.vision.backbones import Backbone, load_pretrained
+from heri_spec.cache import cache_root
+from heri_spec.errors import HeriError, needs_extra
+
+_PROMPTS_IN_A_BATCH = 8
+
+
+def prompt_weights(siglip: Backbone, prompts: Sequence[str], cache_dir: Path | None) -> np.ndarray:
+    """A row for each prompt. Its product with a unit image embedding is SigLIP's logit, less
+    the bias that all prompts share."""
+    identity = {"prompts": siglip.model.identity(siglip.precision)}
+    rows = RowCache(cache_root(cache_dir) / "rows", identity)
+    keys = [content_key(prompt) for prompt in prompts]
+    towers = cache(partial(_load, siglip.model, siglip.precision))
+    rows.fill(
+        keys,
+        prompts,
+        lambda batch: _encode(*towers(), batch),
+        batch_size=_PROMPTS_IN_A_BATCH,
+        label="Encoding class names",
+    )
+    return rows.read(keys)["weights"].astype(np.float64)
+
+
+def unit_rows(embeddings: np.ndarray) -> np.ndarray:
+    return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+
+
+def _load(source: Model, precision: Precision) -> tuple[Any, Any]:
+    with needs_extra("build"):
+        from transformers import AutoTokenizer
+
+    with loading(source):
+        model, _ = load_pretrained(source.path(), precision)
+        if model.config.model_type != "siglip":
+            raise HeriError(f"{source.name} is not a SigLIP model. Name one for `zero_shot`.")
+        return model, AutoTokenizer.from_pretrained(source.path(), trust_remote_code=False)
+
+
+def _encode(model: Any, tokenizer: Any, prompts: list[str]) -> Rows:
+    import torch
+
+    filled = prompts + [""] * (_PROMPTS_IN_A_BATCH - len(prompts))
+    # SigLIP was trained on texts padded to full length, without a mask.
+    length = model.config.text_config.max_position_embeddings
+    tokens = tokenizer(
+        filled, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
+    )
+    with torch.inference_mode():
+        pooled = model.text_model(tokens["input_ids"].to(choose_device())).pooler_output
+        scale = model.logit_scale.float().exp().item()
+    return {"weights": scale * unit_rows(pooled[: len(prompts)].float().cpu().numpy())}
