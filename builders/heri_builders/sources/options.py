@@ -1,0 +1,87 @@
+"""The `source:` section of a recipe."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from heri_spec.documents import Document
+from heri_spec.reading import DateOrder
+
+PostColumn = Literal[
+    "id", "owner", "taken", "lat", "lon", "title", "description", "tags", "text", "image"
+]
+OwnersBy = Literal["exif", "folder"]
+_PATHS = ("photos", "table", "contacts", "groups")
+_NEEDS = {
+    "columns": ("table",),
+    "date_order": ("table",),
+    "owners": ("photos", "table"),
+    "contacts": ("photos", "table"),
+    "groups": ("photos", "table"),
+}
+
+
+class FlickrOptions(Document):
+    max_posts: int | None = Field(None, gt=0, description="Stop at this many, newest upload first")
+    exclude_tags: tuple[str, ...] = Field(("erotic",), description="Posts to set aside")
+    # Flickr allows 3,600. The rest is room for retries.
+    calls_per_hour: float = Field(3400, gt=0)
+
+
+class CommonsOptions(Document):
+    contact: str = Field(description="Your e-mail address or user page, sent with each request")
+    max_posts: int | None = Field(None, gt=0, description="Stop at this many, newest upload first")
+    # Wikimedia allows about 200 a minute.
+    calls_per_hour: float = Field(9000, gt=0)
+
+    @field_validator("contact")
+    @classmethod
+    def _reaches_a_person(cls, contact: str) -> str:
+        if not (contact.isprintable() and ("@" in contact or contact.startswith("http"))):
+            raise ValueError("Wikimedia requires your e-mail address or the URL of your user page")
+        return contact
+
+
+class Source(Document):
+    photos: Path | None = Field(None, description="A folder of photos, with its subfolders")
+    table: Path | None = Field(None, description="A table of posts: CSV, Parquet or JSON Lines")
+    flickr: FlickrOptions | None = None
+    commons: CommonsOptions | None = None
+    columns: dict[PostColumn, str] = Field({}, description="The table's own names for columns")
+    date_order: DateOrder | None = Field(None, description="How the table writes 03/02/2022")
+    owners: OwnersBy = Field("exif", description="What stands for the owner of a photo file")
+    contacts: Path | None = Field(None, description="A table with `owner` and `contact`")
+    groups: Path | None = Field(None, description="A table with `owner` and `group`")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_service_names(cls, given: Any) -> Any:
+        """`source: flickr` and a `flickr:` with nothing under it both mean the defaults."""
+        services = ("flickr", "commons")
+        if given in services:
+            return {given: {}}
+        if isinstance(given, dict) and len(given) == 1:
+            return {k: {} if k in services and v is None else v for k, v in given.items()}
+        return given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(x is not None for x in (self.photos or self.table, self.flickr, self.commons)) != 1:
+            raise ValueError("name one source: flickr, commons, or photos and/or table")
+        for option, needs in _NEEDS.items():
+            changed = getattr(self, option) != type(self).model_fields[option].default
+            if changed and not any(getattr(self, name) for name in needs):
+                raise ValueError(f"{option} goes with {' or '.join(needs)}")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(k for k in ("flickr", "commons", "table", "photos") if getattr(self, k))
+
+    def relative_to(self, folder: Path) -> Self:
+        """The same source, with its relative paths starting at `folder`."""
+        paths = {name: getattr(self, name) for name in _PATHS if getattr(self, name)}
+        return self.model_copy(
+            update={name: (folder / path.expanduser()).resolve() for name, path in paths.items()}
+        )
