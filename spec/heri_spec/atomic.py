@@ -25,23 +25,32 @@ def staged_folder(target: str | Path, overwrite: bool = False) -> Iterator[Path]
 def staged_file(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a path to write, which becomes `target` once the block ends without an error."""
     target = Path(target).resolve()
-    _recover_from_killed_writers(target)
     refuse_to_replace(target, overwrite)
+    with scratch_beside(target) as scratch:
+        # Clearing up after a killed writer may have brought the target back.
+        refuse_to_replace(target, overwrite)
+        staged = scratch / target.name
+        yield staged
+        _flush(staged)
+        refuse_to_replace(target, overwrite)
+        if target.is_dir() and staged.is_file():
+            raise HeriError(f"{target} is a folder. Name a file to write.")
+        if target.exists() and staged.is_dir():
+            target.rename(scratch.parent / "old")
+        staged.replace(target)
+
+
+@contextmanager
+def scratch_beside(target: Path) -> Iterator[Path]:
+    """An empty folder, removed at the end or, if the process is killed, by the next call."""
+    _recover_from_killed_writers(target)
     # Not `tempfile`: its private permissions would follow the files into a shared cache.
     scratch = target.parent / f"{_scratch_prefix(target)}{secrets.token_hex(4)}"
     scratch.mkdir(parents=True)
     try:
         with FileLock(scratch / "lock"):
-            staged = scratch / "new" / target.name
-            staged.parent.mkdir()
-            yield staged
-            _flush(staged)
-            refuse_to_replace(target, overwrite)
-            if target.is_dir() and staged.is_file():
-                raise HeriError(f"{target} is a folder. Name a file to write.")
-            if target.exists() and staged.is_dir():
-                target.rename(scratch / "old")
-            staged.replace(target)
+            (scratch / "new").mkdir()
+            yield scratch / "new"
     finally:
         _clear(scratch, target)
 

@@ -1,7 +1,11 @@
 """The errors that a user can cause. Each message says what to do next."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+_NOT_THE_FILES_FAULT = (errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE)
 
 
 class HeriError(Exception):
@@ -29,4 +33,19 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise HeriError(
             f"This needs the package {error.name!r}, which comes with the {extra!r} extra. "
             f'In a clone of heri-datasets, run: pip install ".[{extra}]"'
+        ) from error
+
+
+@contextmanager
+def blamed_on(path: Path, file: str = "") -> Iterator[None]:
+    """Report a parser's failure as damage to the file. Parsers raise nearly anything at it."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, HeriError) or getattr(error, "errno", None) in _NOT_THE_FILES_FAULT:
+            raise
+        reason = str(error)[:200] or type(error).__name__
+        raise DamagedFileError(
+            f"{path} is damaged or not what its name says ({reason}). Get a whole copy of it.",
+            file or path.name,
         ) from error

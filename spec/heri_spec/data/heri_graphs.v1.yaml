@@ -137,7 +137,8 @@ tables:
   - name: social_links
     file: social_links.csv
     partial: true
-    description: Every ordered pair of owners. The file leaves its first two columns unnamed.
+    unnamed_lead: 2
+    description: Every ordered pair of owners.
     fields:
       - {name: first, kind: text, description: One owner}
       - {name: second, kind: text, description: The other}

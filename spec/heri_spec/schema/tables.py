@@ -75,6 +75,7 @@ class Table(Document):
     file: str | None = Field(None, description="Its name in the published layout")
     id: str | None = Field(None, description="The column that names a row")
     partial: bool = Field(False, description="The file may hold other columns and rows too")
+    unnamed_lead: int = Field(0, description="How many first columns the file leaves unnamed")
     fields: tuple[Column | Block, ...]
 
     @cached_property

@@ -1,0 +1,56 @@
+"""Writing a city's pieces as a release."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from heri_spec.graph import Multigraph
+from heri_spec.labelling import published_splits
+from heri_spec.published.files import ATTRIBUTES, VALUES
+from heri_spec.release import Header
+from heri_spec.release.writer import release_parts
+from heri_spec.table_data import TableData
+
+
+@dataclass(frozen=True)
+class City:
+    """Everything is in the order of `ids`. A city may lack any of its tables."""
+
+    ids: Sequence[str]
+    # The label tables and the posts.
+    tables: Sequence[TableData]
+    # The feature tables, visual before textual, some rows at a time.
+    feature_batches: Iterable[Sequence[TableData]]
+    graph: Multigraph
+    # By default, those of the published rule.
+    splits: Mapping[str, np.ndarray] | None = None
+
+
+def write_city(folder: Path, header: Header, city: City) -> None:
+    """Fill an empty folder, which the caller has staged."""
+    part_of = {part.tables: name for name, part in header.spec.parts.items()}
+    rows = len(city.ids)
+    with release_parts(folder, header, rows) as part:
+        part("ids").ids(city.ids)
+        for data in city.tables:
+            part(part_of[data.table.name,]).tables([[data]], rows)
+        batches = iter(city.feature_batches)
+        if first := next(batches, None):
+            name = part_of[tuple(data.table.name for data in first)]
+            part(name).tables(chain([first], batches), rows)
+        if splits := city.splits or _splits_by_rule(header, city):
+            part("splits").splits(splits)
+        for name, graph in city.graph.items():
+            part(name).graph(name, graph)
+
+
+def _splits_by_rule(header: Header, city: City) -> Mapping[str, np.ndarray] | None:
+    labelled = {
+        data.table.name: data.is_true("labelled") for data in city.tables if "labelled" in data
+    }
+    if header.rules is None or labelled.keys() != {VALUES, ATTRIBUTES}:
+        return None
+    return published_splits(labelled[VALUES], labelled[ATTRIBUTES], header.rules)

@@ -1,0 +1,1 @@
+"""Converting files in the published layouts into a release's parts."""

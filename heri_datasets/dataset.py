@@ -1,0 +1,196 @@
+"""What every dataset offers, whichever spec it follows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from heri_spec.errors import HeriError, UnavailableError
+from heri_spec.release import Header, Part, Store
+from heri_spec.release.tables import read_ids, read_splits, read_table_data
+from heri_spec.schema import FeatureSpace
+
+if TYPE_CHECKING:
+    import datasets
+    import pandas as pd
+
+    from heri_spec.release.writer import PartWriter
+    from heri_spec.table_data import TableData
+    from heri_validation import Report
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    """Arrays are shared between views, so none may be changed in place."""
+    values.flags.writeable = False
+    return values
+
+
+class Dataset(ABC):
+    """Rows in one order, with their splits, tables and views. Parts load on first use."""
+
+    def __init__(
+        self, store: Store, header: Header | None = None, left_out: frozenset[str] = frozenset()
+    ) -> None:
+        self.store, self.header, self._left_out = store, header or store.header, left_out
+        self.spec = self.header.spec
+
+    @property
+    def name(self) -> str:
+        return self.header.name
+
+    @property
+    def version(self) -> str:
+        return self.header.version
+
+    @property
+    def synthetic(self) -> bool:
+        return self.header.synthetic
+
+    @property
+    def feature_space(self) -> FeatureSpace | None:
+        return self.header.feature_space
+
+    @property
+    def citation(self) -> str:
+        return self.spec.citation.bibtex
+
+    @property
+    def licence(self) -> str:
+        licence = self.spec.licence
+        return f"{licence.id}: {licence.terms} {licence.url}"
+
+    def __len__(self) -> int:
+        return self.part("ids").rows
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return read_only(read_ids(self.part("ids")))
+
+    @cached_property
+    def splits(self) -> Mapping[str, np.ndarray]:
+        """The row numbers of each split."""
+        return MappingProxyType({name: read_only(rows) for name, rows in self._splits().items()})
+
+    def _splits(self) -> dict[str, np.ndarray]:
+        return read_splits(self.part("splits"))
+
+    @cached_property
+    def parts(self) -> tuple[str, ...]:
+        """The parts that the dataset has. Views hold all of them."""
+        offered = [n for n in self.spec.parts if n not in self._left_out and self.store.offers(n)]
+        return tuple(n for n in offered if self.spec.parts[n].stands_in_for not in offered)
+
+    def has_table(self, name: str) -> bool:
+        return any(part in self.parts for part in self.spec.parts_holding(name))
+
+    def part(self, name: str) -> Part:
+        if name in self._left_out:
+            raise UnavailableError(f"The part {name!r} has been left out. Load the dataset again.")
+        return self.store.part(name)
+
+    def without(self, *parts: str) -> Self:
+        """The same dataset without some parts, so that views and exports do not fetch them."""
+        optional = [name for name in self.spec.parts if name != "ids"]
+        if unknown := set(parts) - set(optional):
+            raise HeriError(
+                f"No part {min(unknown)!r} can be left out. Choose from: {', '.join(optional)}."
+            )
+        stand_ins = [name for name, part in self.spec.parts.items() if part.stands_in_for in parts]
+        return type(self)(self.store, self.header, self._left_out | {*parts, *stand_ins})
+
+    def available(self) -> Self:
+        """The same dataset without the parts that cannot be had now. It fetches the others."""
+        self.part("ids")
+        dataset = self
+        while lacking := dataset.unavailable_parts():
+            dataset = type(self)(self.store, self.header, dataset._left_out | lacking.keys())
+        return dataset
+
+    def unavailable_parts(self) -> dict[str, UnavailableError]:
+        lacking = {}
+        for name in self.parts:
+            try:
+                self.part(name)
+            except UnavailableError as error:
+                lacking[name] = error
+        return lacking
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """A table with its published columns, in the dataset's row order. It is the caller's own."""
+        return self.table_data(name.removesuffix(".csv")).frame().copy()
+
+    def table_data(self, name: str, rows: slice = slice(None)) -> "TableData":
+        return read_table_data(self.spec, self.part_holding(name), name, rows)
+
+    def part_holding(self, table: str) -> Part:
+        holders = self.spec.parts_holding(table)
+        if not holders:
+            tables = ", ".join(table.name for table in self.spec.stored_tables)
+            raise HeriError(f"{self.spec.name} has no table {table!r}. Choose one of: {tables}.")
+        if self._left_out.isdisjoint(holders):
+            return self.store.part_holding(table)
+        return self.part(min(holders, key=lambda name: name in self._left_out))
+
+    @abstractmethod
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each array with one entry a row, by the name that it has in every view."""
+
+    @property
+    @abstractmethod
+    def class_names(self) -> Mapping[str, tuple[str, ...]]:
+        """For each column of class numbers, the classes. The number -1 is no class."""
+
+    def to_numpy(self) -> dict[str, np.ndarray]:
+        """Every column, and each split's row numbers. Ready for `numpy.savez`."""
+        splits = self.splits if "splits" in self.parts else {}
+        return self.columns() | {f"{name}_idx": rows for name, rows in splits.items()}
+
+    def to_hf(self) -> "datasets.DatasetDict":
+        """One Hugging Face dataset for each split, and `unlabelled` for the rows in none."""
+        from heri_datasets.views.hf import to_hf
+
+        return to_hf(self)
+
+    def validate(self, complete: bool = False) -> "Report":
+        """Check the stored parts and the files that they came from, fetching what is needed."""
+        from heri_datasets.stores.checking import check_store
+        from heri_validation import Report
+
+        return Report.of(check_store(self.store), complete)
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Write the dataset as a release: one finished snapshot of all its parts."""
+        from heri_spec.atomic import staged_folder
+        from heri_spec.release.writer import release_parts
+
+        with (
+            staged_folder(folder, overwrite) as staged,
+            release_parts(staged, self.header, len(self)) as part,
+        ):
+            for name in self.parts:
+                self._save_part(name, part(name))
+
+    def varied_counts(self) -> dict[str, int]:
+        """The counts that differ from the stored ones, after a change of thresholds or splits."""
+        return {}
+
+    def _save_part(self, name: str, writer: "PartWriter") -> None:
+        writer.copy(self.part(name))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Worker processes map the files themselves, instead of receiving copies of the arrays.
+        return type(self), (self.store, self.header, self._left_out)
+
+    def __repr__(self) -> str:
+        from heri_datasets.views.summary import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from heri_datasets.views.summary import as_html
+
+        return as_html(self)

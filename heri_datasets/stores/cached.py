@@ -1,0 +1,91 @@
+"""Parts that are converted on first use, each immutable and under a manifest of its own."""
+
+import shutil
+from abc import abstractmethod
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heri_spec.cache import locked
+from heri_spec.errors import DamagedFileError, HeriError
+from heri_spec.release import MANIFEST, Header, Part, Store
+from heri_spec.release.manifest import manifest_is_intact, read_manifest, write_manifest
+from heri_spec.release.store import altered_files, refuse_altered
+
+if TYPE_CHECKING:
+    from heri_spec.release.writer import PartWriter
+    from heri_validation import Finding
+
+
+class CachedStore(Store):
+    def __init__(self, header: Header, root: Path, folder: Path) -> None:
+        self.header, self.root, self.folder = header, root, folder
+        self._opened: dict[str, Part] = {}
+
+    @abstractmethod
+    def convert(self, name: str, writer: "PartWriter") -> int:
+        """Write a part from the source files, and return the dataset's number of rows."""
+
+    @abstractmethod
+    def absence(self, name: str) -> HeriError | None:
+        """Why the source files cannot give this part, if that is known without fetching them."""
+
+    @abstractmethod
+    def source_findings(self) -> list["Finding"]:
+        """What validation finds in the source files."""
+
+    def offers(self, name: str) -> bool:
+        return self.absence(name) is None
+
+    def at_hand(self, name: str) -> bool:
+        return name in self._opened or (self.folder / name / MANIFEST).exists()
+
+    def part(self, name: str) -> Part:
+        if name not in self._opened:
+            self._opened[name] = self._whole(name) or self._make(name)
+        return self._opened[name]
+
+    def stored_part(self, name: str) -> Part:
+        """A part as its manifest describes it, unchecked."""
+        folder = self.folder / name
+        manifest = read_manifest(folder)
+        if name not in manifest.parts:
+            raise DamagedFileError(f"{folder / MANIFEST} does not describe {name!r}.", MANIFEST)
+        return Part(name, folder, manifest.parts[name], manifest.rows)
+
+    def verify(self) -> None:
+        altered = []
+        for name in filter(self.at_hand, self.header.spec.parts):
+            folder = self.folder / name
+            parts = [self.stored_part(name)] if manifest_is_intact(folder) else []
+            if found := altered_files(folder, parts):
+                altered += found
+                shutil.rmtree(folder, ignore_errors=True)
+        advice = "Load the dataset again, and their parts will be made anew."
+        refuse_altered(self.folder, altered, advice)
+
+    def _whole(self, name: str) -> Part | None:
+        """A cached part, unless it is missing or damaged, in which case it is made again."""
+        if manifest_is_intact(self.folder / name):
+            with suppress(HeriError):
+                part = self.stored_part(name)
+                part.check()
+                return part
+        return None
+
+    def _make(self, name: str) -> Part:
+        if absence := self.absence(name):
+            raise absence
+        from heri_spec.atomic import staged_folder
+        from heri_spec.release.writer import PartWriter
+
+        folder = self.folder / name
+        with locked(self.root, folder.relative_to(self.root).as_posix()):
+            # Another process may have made it while this one waited.
+            if part := self._whole(name):
+                return part
+            with staged_folder(folder, overwrite=True) as staged:
+                writer = PartWriter(staged)
+                rows = self.convert(name, writer)
+                write_manifest(staged, self.header, rows, {name: writer.record})
+            return self.stored_part(name)

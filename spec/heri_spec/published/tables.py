@@ -1,0 +1,119 @@
+"""A published table, from text or from a pickled array, in the types that the spec declares."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from heri_spec.errors import DamagedFileError, HeriError
+from heri_spec.published.arrays import read_array
+from heri_spec.reading import parse_cells, parse_matrix, read_table
+from heri_spec.reading.names import UNNAMED
+from heri_spec.schema import Block, Column, Spec, Table
+from heri_spec.table_data import TableData, block_dtype
+
+
+@dataclass(frozen=True)
+class Defect:
+    """Something in a file that keeps a column from being read as declared."""
+
+    code: Literal["missing-column", "unknown-column", "wrong-type"]
+    column: str
+    message: str
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+
+
+def read_published_table(spec: Spec, name: str, path: Path) -> tuple[TableData, list[Defect]]:
+    """What could be read, and what could not. Missing fields are left out; bad cells are empty."""
+    table = spec.table(name)
+    if path.suffix.lower() == ".csv":
+        cells: _TextCells | _ArrayCells = _TextCells(table, path)
+    else:
+        keys = next(array.members[name] for array in spec.arrays if name in array.members)
+        cells = _ArrayCells(table, path, keys)
+    defects = [
+        Defect("unknown-column", column, f"The column {column!r} is not in the spec.")
+        for column in cells.unknown
+    ]
+    fields: dict[str, Any] = {}
+    # A number too large for float32 becomes infinite, which validation reports.
+    with np.errstate(over="ignore"):
+        for declared in table.fields:
+            if missing := [column for column in declared.names if column not in cells.names]:
+                more = f", and so are {len(missing) - 1} more of its block" * (len(missing) > 1)
+                message = f"The column {missing[0]!r} is missing{more}."
+                defects.append(Defect("missing-column", missing[0], message))
+            elif isinstance(declared, Column):
+                values = _parse(cells.column(declared.name), declared.name, declared.kind, defects)
+                fields[declared.name] = values.to_pandas()
+            else:
+                fields[declared.name] = _parse_block(cells, declared, defects)
+        return TableData.of(table, fields), defects
+
+
+def _parse(cells: Any, name: str, kind: Any, defects: list[Defect]) -> pa.Array:
+    parsed = parse_cells(cells, kind)
+    if len(parsed.bad):
+        first = str(cells[int(parsed.bad[0])].as_py())[:60]
+        defects.append(Defect("wrong-type", name, f"{first!r} {parsed.reason}", parsed.bad))
+    return parsed.values
+
+
+def _parse_block(
+    cells: "_TextCells | _ArrayCells", block: Block, defects: list[Defect]
+) -> np.ndarray:
+    try:
+        return cells.matrix(block)
+    except (HeriError, ValueError, OverflowError):
+        # Column by column, to find every bad cell.
+        columns = [_parse(cells.column(name), name, "float", defects) for name in block.names]
+        return np.column_stack([column.to_numpy(zero_copy_only=False) for column in columns])
+
+
+class _TextCells:
+    def __init__(self, table: Table, path: Path) -> None:
+        aliases = {old: new for field in table.fields for old, new in field.spellings.items()}
+        self.path = path
+        self.cells = read_table(path, table.names, aliases)
+        if table.unnamed_lead and table.names[0] not in self.cells.column_names:
+            lead = table.names[: table.unnamed_lead]
+            self.cells = self.cells.rename_columns([*lead, *self.cells.column_names[len(lead) :]])
+        self.names = set(self.cells.column_names)
+        extra = set() if table.partial else self.names - set(table.names)
+        self.unknown = sorted(name for name in extra if not name.startswith(UNNAMED))
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self.cells[name]
+
+    def matrix(self, block: Block) -> np.ndarray:
+        return parse_matrix(self.cells, block.names, self.path, dtype=block_dtype(block))
+
+
+class _ArrayCells:
+    """An array has no header, so its columns are the spec's, in order."""
+
+    unknown = ()
+
+    def __init__(self, table: Table, path: Path, keys: tuple[str, ...]) -> None:
+        self.cells = read_array(path, keys)
+        if self.cells.shape[1:] != (len(table.names),) or self.cells.dtype.kind not in "OUf":
+            raise DamagedFileError(
+                f"{path} holds {self.cells.dtype} in the shape {self.cells.shape}, and "
+                f"{table.name} has {len(table.names)} columns. Save the whole table.",
+                path.name,
+            )
+        self.names = {name: position for position, name in enumerate(table.names)}
+
+    def column(self, name: str) -> pa.Array:
+        values = self.cells[:, self.names[name]]
+        if values.dtype.kind == "f":
+            return pa.array(values)
+        # Through text, since Arrow would merge integers and floats into rounded floats.
+        texts = [None if cell is None or cell != cell else str(cell) for cell in values.tolist()]
+        return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
+
+    def matrix(self, block: Block) -> np.ndarray:
+        start = self.names[block.names[0]]
+        return self.cells[:, start : start + len(block.names)].astype(block_dtype(block))

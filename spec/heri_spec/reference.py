@@ -1,0 +1,91 @@
+"""The spec in words: the column reference, and pieces of it for cards and messages."""
+
+from collections.abc import Iterable, Sequence
+
+from heri_spec.schema import Block, Column, Rules, Spec, Table
+
+LISTED_CATEGORIES = 12
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def field_label(field: Column | Block) -> str:
+    names = field.names
+    return names[0] if len(names) == 1 else f"{names[0]} ... {names[-1]}"
+
+
+def constraints(field: Column | Block) -> str:
+    """What the spec asks of a field's cells."""
+    asked = []
+    if field.min is not None:
+        asked.append(f"at least {field.min:g}")
+    if field.max is not None:
+        asked.append(f"at most {field.max:g}")
+    if field.allowed:
+        asked.append(f"one of {', '.join(f'{number:g}' for number in field.allowed)}")
+    if isinstance(field, Block):
+        asked += ["rows sum to 1"] * field.sums_to_one
+        asked += [f"top {field.top_k} kept, the rest even"] * bool(field.top_k)
+    else:
+        asked += [f"from the list `{field.vocabulary}`"] * bool(field.vocabulary)
+        asked += ["may be empty"] * field.nullable
+    if field.only_if:
+        asked.append(f"filled exactly where `{field.only_if}`")
+    return "; ".join(asked)
+
+
+def table_reference(table: Table) -> str:
+    rows = [
+        (
+            f"`{field_label(field)}`",
+            f"{len(field.names)} floats" if isinstance(field, Block) else field.kind,
+            constraints(field),
+            field.description + " (in `x`)" * field.feature,
+        )
+        for field in table.fields
+    ]
+    return markdown_table(("Column", "Type", "Rule", "Meaning"), rows)
+
+
+def column_reference(spec: Spec) -> str:
+    """A whole page, in Markdown."""
+    sections = [
+        f"# {spec.title}: column reference",
+        f"Rendered from version {spec.version} of the `{spec.name}` spec by `make docs`.",
+    ]
+    for table in spec.tables:
+        file = f" Published as `{table.file}`." if table.file else ""
+        about = f"{table.description}{file} {len(table.names)} columns."
+        sections += [f"## {table.name}", about, table_reference(table)]
+    if spec.arrays:
+        rows = [(f"`{array.file}`", array.dtype, array.description) for array in spec.arrays]
+        sections += ["## NumPy layout", markdown_table(("File", "Type", "Content"), rows)]
+    if spec.rules:
+        sections += ["## Rules", _rules_reference(spec.rules)]
+    parts = [(f"`{name}`", part.description) for name, part in spec.parts.items()]
+    sections += ["## Parts of a release", markdown_table(("Part", "Holds"), parts)]
+    if spec.vocabularies:
+        lists = [
+            (f"`{name}`", len(words), _a_few(words)) for name, words in spec.vocabularies.items()
+        ]
+        sections += ["## Lists", markdown_table(("List", "Length", "Entries, in order"), lists)]
+    return "\n\n".join(sections) + "\n"
+
+
+def _rules_reference(rules: dict[str, Rules]) -> str:
+    rows = [
+        (f"`{name}`", *(_short(getattr(one, name)) for one in rules.values()), field.description)
+        for name, field in Rules.model_fields.items()
+    ]
+    return markdown_table(("Rule", *(f"`{name}`" for name in rules), "Meaning"), rows)
+
+
+def _short(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _a_few(words: Sequence[str]) -> str:
+    return ", ".join(words[:LISTED_CATEGORIES]) + ", ..." * (len(words) > LISTED_CATEGORIES)

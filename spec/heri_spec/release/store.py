@@ -1,0 +1,119 @@
+"""Where a dataset's parts come from, and the simplest such place: a finished release."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from pathlib import Path
+
+from heri_spec.errors import DamagedFileError, HeriError, UnavailableError
+from heri_spec.release.manifest import (
+    MANIFEST,
+    MANIFEST_HASH,
+    Header,
+    manifest_is_intact,
+    read_manifest,
+)
+from heri_spec.release.part import Part
+from heri_spec.schema import Config
+
+
+class Store(ABC):
+    header: Header
+    # For a dataset that is fetched by name, its entry in the spec.
+    config: Config | None = None
+
+    @abstractmethod
+    def offers(self, name: str) -> bool:
+        """Whether the dataset has such a part, although fetching it may yet fail."""
+
+    @abstractmethod
+    def at_hand(self, name: str) -> bool:
+        """Whether a part can be opened without fetching or converting anything."""
+
+    @abstractmethod
+    def part(self, name: str) -> Part:
+        """Raises `UnavailableError` for a part that cannot be had."""
+
+    @abstractmethod
+    def verify(self) -> None:
+        """Check the hash of every stored file."""
+
+    def part_holding(self, table: str) -> Part:
+        """The table's own part or, if that cannot be made, one that stands in for it."""
+        *preferred, last = names = self.header.spec.parts_holding(table)
+        for name in filter(self.at_hand, names):
+            return self.part(name)
+        for name in preferred:
+            with suppress(HeriError):
+                return self.part(name)
+        return self.part(last)
+
+
+class Release(Store):
+    """A finished snapshot in a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._stamp = self._current_stamp()
+        self.manifest = read_manifest(folder)
+        self.header = self.manifest.changed()
+        # Refuses a spec version newer than this package knows.
+        self.spec = self.header.spec
+        self.parts = {
+            name: Part(name, folder / name, record, self.manifest.rows)
+            for name, record in self.manifest.parts.items()
+        }
+
+    def offers(self, name: str) -> bool:
+        return name in self.parts
+
+    at_hand = offers
+
+    def part(self, name: str) -> Part:
+        if name not in self.parts:
+            raise UnavailableError(
+                f"The release {self.folder} has no part {name!r}. It has: {', '.join(self.parts)}."
+            )
+        if self._current_stamp() != self._stamp:
+            raise HeriError(f"{self.folder} has changed since it was opened. Load it again.")
+        return self.parts[name]
+
+    def check(self) -> None:
+        """Check every file's size and header, which is quick."""
+        for part in self.parts.values():
+            part.check()
+
+    def verify(self) -> None:
+        refuse_altered(self.folder, altered_files(self.folder, list(self.parts.values())))
+
+    def _current_stamp(self) -> tuple[int, int] | None:
+        try:
+            status = (self.folder / MANIFEST).stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+
+def altered_files(folder: Path, parts: list[Part]) -> list[Path]:
+    """The files under the manifest in `folder`, itself included, that fail their hashes."""
+    manifests = [] if manifest_is_intact(folder) else [folder / MANIFEST, folder / MANIFEST_HASH]
+    return manifests + [
+        part.folder / file
+        for part in parts
+        for file in part.record.files
+        if not part.is_intact(file)
+    ]
+
+
+def refuse_altered(
+    root: Path, altered: list[Path], advice: str = "Get a whole copy of the release."
+) -> None:
+    if altered:
+        names = [path.relative_to(root).as_posix() for path in altered]
+        raise DamagedFileError(
+            f"These files in {root} do not match their hashes: {', '.join(names)}. {advice}",
+            names[0],
+        )
+
+
+def is_release(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or (folder / MANIFEST_HASH).exists()

@@ -1,0 +1,82 @@
+"""Each derived column of the label tables, against what it is derived from."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from heri_spec import labelling
+from heri_spec.published.files import ATTRIBUTES, VALUES
+from heri_spec.release import Header
+from heri_spec.table_data import TableData
+from heri_validation.cell_rules import TOLERANCE
+from heri_validation.findings import Finding, finding
+
+# A column, the rows where it is wrong, and what it should be.
+Mismatch = tuple[str, np.ndarray, str]
+
+
+def check_derived(file: str, data: TableData, header: Header) -> Iterator[Finding]:
+    compare = {VALUES: _value_mismatches, ATTRIBUTES: _attribute_mismatches}.get(data.table.name)
+    if compare is None or not all(field.name in data for field in data.table.fields):
+        return
+    with np.errstate(invalid="ignore"):
+        mismatches = list(compare(data, header))
+    for column, wrong, meaning in mismatches:
+        if wrong.any():
+            message = f"The value should be {meaning}."
+            yield finding(
+                "derived-mismatch", file, message, column=column, ids=data.ids, rows=wrong
+            )
+
+
+def _value_mismatches(data: TableData, header: Header) -> Iterator[Mismatch]:
+    probs = data["probs"]
+    whole = np.isfinite(probs).all(axis=1)
+    summaries = labelling.value_summaries(probs)
+    for column, expected in summaries.items():
+        yield column, whole & _differs(data[column], expected), "what the probabilities give"
+    classes, earlier = pd.Index(data.table.block("probs").categories), []
+    for rank in range(1, labelling.TOP + 1):
+        # By probability, since tied classes may come in either order.
+        named = classes.get_indexer(data.columns[f"max_{rank}_col"])
+        wrong = _differs(probs[np.arange(len(data)), named], summaries[f"max_{rank}_val"])
+        wrong = np.logical_or.reduce([wrong, *(named == other for other in earlier)])
+        earlier.append(named)
+        yield f"max_{rank}_col", whole & (named >= 0) & wrong, f"the class ranked {rank}"
+    for top in (1, labelling.TOP):
+        low = data[f"conf_{top}"] < summaries[f"max_{top}"] - TOLERANCE
+        yield f"conf_{top}", whole & low, f"at least the top-{top} mass of the mean"
+    yield "same_1", data.is_true("same_1") & (data["same_3"] == 0), "false where same_3 is 0"
+    if header.rules:
+        expected = labelling.values_labelled(data, header.rules)
+        rule = (
+            f"conf_3 >= {header.rules.value_confidence:g} "
+            f"and same_3 >= {header.rules.value_agreement:g}"
+        )
+        yield "labelled", data.is_true("labelled") != expected, f"true exactly where {rule}"
+
+
+def _attribute_mismatches(data: TableData, header: Header) -> Iterator[Mismatch]:
+    probs, names = data["probs"], data.table.column("category").categories
+    chosen = np.column_stack([data["cat_id_vote"], data["cat_id_stack"]])
+    usable = ((chosen >= 0) & (chosen < len(names))).all(axis=1)
+    first, second = np.where(usable[:, None], chosen, 0).astype(int).T
+    for column, expected in labelling.attribute_categories(first, second, names).items():
+        actual = data[column]
+        wrong = (actual != expected) & ~(pd.isna(actual) & pd.isna(expected))
+        yield column, usable & wrong, "what cat_id_vote and cat_id_stack give"
+    agreed, largest = usable & (first == second), probs.max(axis=1)
+    outranked = _differs(probs[np.arange(len(data)), first], largest)
+    yield "category", agreed & outranked, "the likeliest class where the models agree"
+    wrong = np.where(agreed, _differs(data["conf"], largest), data["conf"] < largest - TOLERANCE)
+    yield "conf", wrong, "the largest probability, or more where the models disagree"
+    if header.rules:
+        expected = labelling.attributes_labelled(data, header.rules)
+        rule = f"category_same and conf >= {header.rules.attribute_confidence:g}"
+        yield "labelled", data.is_true("labelled") != expected, f"true exactly where {rule}"
+
+
+def _differs(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Empty cells differ from nothing: they have a finding of their own."""
+    return np.abs(actual - expected) > TOLERANCE

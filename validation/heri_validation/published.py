@@ -1,0 +1,141 @@
+"""Validation of files in the published layouts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import numpy as np
+
+from heri_spec.errors import UnavailableError
+from heri_spec.published import positional
+from heri_spec.published.files import CONTEXT, EDGE_LIST, OWNER_PAIRS, PublishedFiles
+from heri_spec.published.matrices import Factors, ShapeError, read_factors
+from heri_spec.published.tables import read_published_table
+from heri_spec.release import Header
+from heri_spec.schema import ArrayFile
+from heri_spec.table_data import TableData
+from heri_validation.alignment import check_ids, check_text_flags
+from heri_validation.city import check_city
+from heri_validation.contents import Contents
+from heri_validation.derived import check_derived
+from heri_validation.findings import Finding, damage_into, finding
+from heri_validation.matrices import check_matrix
+from heri_validation.tables import check_table, row_ids
+
+
+def check_published(files: PublishedFiles, header: Header) -> list[Finding]:
+    return _PublishedCheck(files, header).run()
+
+
+def absent_parts(files: PublishedFiles) -> Iterator[Finding]:
+    for name, part in files.spec.parts.items():
+        if not part.stands_in_for and (lacking := files.lacks(name)):
+            message = f"The part {name!r} is absent: it needs {lacking}."
+            yield finding("absent-part", None, message, column=name)
+
+
+class _PublishedCheck:
+    def __init__(self, files: PublishedFiles, header: Header) -> None:
+        self.files, self.spec = files, files.spec
+        self.contents = Contents(header)
+        self.found: list[Finding] = []
+
+    def run(self) -> list[Finding]:
+        for table in (*self.files.id_tables(), CONTEXT, OWNER_PAIRS, EDGE_LIST):
+            self._table(table)
+        self._flags_and_splits()
+        for links, array in self.spec.matrices.items():
+            self._matrix(links, array)
+        self._node_times()
+        return [*self.found, *check_city(self.contents)]
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[None]:
+        """An absent file ends the block quietly: `absent_parts` says what it means."""
+        with suppress(UnavailableError), damage_into(self.found, file):
+            yield
+
+    def _table(self, name: str) -> None:
+        contents = self.contents
+        # The array first: the other arrays follow its order.
+        for file in reversed(self.files.table_files(name)):
+            with self._reading(file):
+                data, defects = read_published_table(self.spec, name, self.files.path(file))
+                self.found += check_table(file, data, defects)
+                self.found += check_derived(file, data, contents.header)
+                if contents.ids is not None:
+                    self.found += check_ids(file, data, contents.ids, contents.ids_file)
+                elif not data.table.partial and row_ids(data) is not None:
+                    contents.ids, contents.ids_file = data.ids, file
+                if name in contents.tables:
+                    self.found += _layout_differences(file, data, *contents.tables[name])
+                contents.tables[name] = file, data
+        if name in contents.tables and self.spec.table(name).feature_names:
+            file, data = contents.tables[name]
+            contents.tables[name] = file, replace(data, blocks={})
+
+    def _flags_and_splits(self) -> None:
+        file = self.spec.array("flags").file
+        with self._reading(file):
+            flags = positional.read_flags(self.files.path(file))
+            self.found += check_text_flags(file, flags, self.contents)
+        file = self.spec.array("splits").file
+        with self._reading(file):
+            self.contents.splits = file, positional.read_splits(self.spec, self.files.path(file))
+
+    def _matrix(self, links: str, array: ArrayFile) -> None:
+        ids = self.contents.ids
+        if ids is None:
+            return
+        if EDGE_LIST in self.contents.tables and array.edge_column:
+            file, edges = self.contents.tables[EDGE_LIST]
+            if ids.is_unique and all(column in edges for column in edges.table.names):
+                with self._reading(file):
+                    if factors := positional.edge_list_factors(edges, array, ids):
+                        self._check_factors(file, links, factors, array.edge_column)
+        with self._reading(array.file):
+            try:
+                factors = read_factors(self.files.path(array.file), len(ids))
+            except ShapeError as error:
+                self.found.append(finding("matrix-shape", array.file, str(error)))
+            else:
+                self._check_factors(array.file, links, factors)
+
+    def _check_factors(
+        self, file: str, links: str, factors: Factors, column: str | None = None
+    ) -> None:
+        ids, rules = self.contents.ids, self.contents.header.rules
+        nan_is_no_link = self.spec.matrices[links].nan_is_no_link
+        found = check_matrix(file, links, factors, ids, rules, nan_is_no_link)
+        self.found += [replace(each, column=column) for each in found]
+        self.contents.factors[links] = file, factors
+
+    def _node_times(self) -> None:
+        file = str(self.spec.node_times_file)
+        if (context := self.contents.aligned(CONTEXT, "GEO_node")) is None:
+            return
+        with self._reading(file):
+            nodes = context.columns["GEO_node"].dropna().unique()
+            times = positional.read_node_times(self.files.path(file), nodes)
+            if negative := (times < 0).sum():
+                message = "A travel time is below 0."
+                self.found.append(finding("out-of-range", file, message, count=negative))
+
+
+def _layout_differences(
+    file: str, data: TableData, other_file: str, other: TableData
+) -> Iterator[Finding]:
+    ids, other_ids = row_ids(data), row_ids(other)
+    if ids is None or other_ids is None or not other_ids.is_unique:
+        return
+    rows = other_ids.get_indexer(ids)
+    if (rows < 0).any():
+        return
+    other, differs = other.take(rows), np.zeros(len(data), bool)
+    for field in data.table.fields:
+        if field.name in data and field.name in other and data[field.name].dtype.kind in "bif":
+            close = np.isclose(data[field.name], other[field.name], atol=1e-6, equal_nan=True)
+            differs |= ~(close.all(axis=1) if close.ndim == 2 else close)
+    if differs.any():
+        message = f"These posts have other numbers in {other_file}. This file is the one loaded."
+        yield finding("layouts-differ", file, message, ids=ids, rows=differs)

@@ -1,0 +1,66 @@
+"""Runs a table through its pandera schema, and locates what fails."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from pandera.errors import SchemaError, SchemaErrorReason, SchemaErrors
+
+from heri_spec.published.tables import Defect
+from heri_spec.reference import field_label
+from heri_spec.table_data import TableData
+from heri_validation.cell_rules import EMPTY
+from heri_validation.findings import Finding, finding
+from heri_validation.schemas import broken_rules, schema_of
+
+_COLUMN_FAULTS = {
+    SchemaErrorReason.SERIES_CONTAINS_NULLS: ("missing-value", EMPTY),
+    SchemaErrorReason.SERIES_CONTAINS_DUPLICATES: ("duplicate-id", "The ID stands twice."),
+    SchemaErrorReason.DATAFRAME_CHECK: ("unknown-category", "The name is not in the spec's list."),
+}
+
+
+def row_ids(data: TableData) -> pd.Index | None:
+    return data.ids if data.table.id and data.table.id in data else None
+
+
+def check_table(file: str, data: TableData, defects: Sequence[Defect] = ()) -> list[Finding]:
+    """`defects` are what reading the file already found."""
+    ids = row_ids(data)
+    found = [
+        finding(defect.code, file, defect.message, column=defect.column, ids=ids, rows=defect.rows)
+        for defect in defects
+    ]
+    frame = data.frame()
+    try:
+        schema_of(data.table).validate(frame, lazy=True, inplace=True)
+    except SchemaErrors as errors:
+        # An unreadable cell is empty by now, and has been reported.
+        unreadable = {("missing-value", defect.column) for defect in defects}
+        found += [
+            located
+            for error in errors.schema_errors
+            for located in _locate(error, file, data, frame)
+            if (located.code, located.column) not in unreadable
+        ]
+    return found
+
+
+def _locate(
+    error: SchemaError, file: str, data: TableData, frame: pd.DataFrame
+) -> Iterator[Finding]:
+    """Missing columns and wrong types are left out: reading the table reports those."""
+    ids = row_ids(data)
+    if error.reason_code not in _COLUMN_FAULTS:
+        return
+    if error.column_name is not None:
+        code, message = _COLUMN_FAULTS[error.reason_code]
+        rows = error.failure_cases["index"].to_numpy(int)
+        yield finding(code, file, message, column=error.column_name, ids=ids, rows=rows)
+        return
+    field = data.table.fields[int(error.check.name)]
+    for rule, faults in broken_rules(field, frame):
+        bad_columns = np.flatnonzero(faults.any(axis=0)) if faults.ndim == 2 else ()
+        column = field.names[bad_columns[0]] if len(bad_columns) == 1 else field_label(field)
+        rows = faults.reshape(len(frame), -1).any(axis=1)
+        yield finding(rule.code, file, rule.message, column=column, ids=ids, rows=rows)

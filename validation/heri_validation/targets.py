@@ -1,0 +1,33 @@
+"""Validation of a folder, whichever kind it is."""
+
+from pathlib import Path
+
+from heri_spec.errors import HeriError
+from heri_spec.published.files import HEADER_FILE, FolderFiles, published_header
+from heri_spec.release.store import is_release
+from heri_spec.specs import load_spec
+from heri_validation.findings import Finding, Report, damage_into
+from heri_validation.published import absent_parts, check_published
+from heri_validation.release import check_release
+
+
+def validate(path: str | Path, complete: bool = False) -> Report:
+    """Check a release, or a folder in the published layouts, and report all that is wrong.
+
+    With `complete`, an absent part is an error instead of a warning.
+    """
+    folder = Path(path).expanduser()
+    if not folder.is_dir():
+        raise HeriError(f"{folder} is not a folder. Name a release or a city's published files.")
+    return Report.of(
+        check_release(folder) if is_release(folder) else _check_files(folder), complete
+    )
+
+
+def _check_files(folder: Path) -> list[Finding]:
+    files = FolderFiles(load_spec(), folder)
+    found: list[Finding] = []
+    header = published_header(files.spec, name="local")
+    with damage_into(found, HEADER_FILE):
+        header = files.header()
+    return [*found, *absent_parts(files), *check_published(files, header)]
