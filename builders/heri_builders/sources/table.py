@@ -36,6 +36,7 @@ _COLUMNS: dict[PostColumn, tuple[Kind, tuple[str, ...]]] = {
     "text": ("text", ()),
     "image": ("text", ("image_path", "file", "file_name", "path")),
 }
+_RAW_TAG = re.compile(r"""['"]raw['"]: ?(['"])(.*?)\1""")
 _TAG_SEPARATOR = re.compile(r"[,;|#，、；]")
 
 
@@ -110,8 +111,16 @@ def _as_list(cell: str) -> list[str] | None:
     if cell.startswith("["):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                return [str(item) for item in parse(cell) if item is not None]
-    return None
+                return [_tag(item) for item in parse(cell) if item is not None]
+    # Cut into words, a broken list of Flickr's tag records would turn their authors into tags.
+    return [found[2] for found in _RAW_TAG.finditer(cell)] if cell.startswith("[{") else None
+
+
+def _tag(item: object) -> str:
+    """Flickr gives each tag as a record that also names its author."""
+    if isinstance(item, dict):
+        return str(next((item[key] for key in ("raw", "_content", "tag", "text") if key in item), ""))
+    return str(item)
 
 
 def read_pairs(path: Path, second: str) -> Iterator[tuple[str, str]]:

@@ -53,7 +53,8 @@ def datetimes(text: pa.Array, order: DateOrder | None) -> Parsed:
     return judged(
         text,
         pa.array(times, TIMESTAMP).take(encoded.indices),
-        "is not a date with a day, a month and a year. Write it as in 2022-02-03 13:30:00.",
+        "is not a date with a day, a month and a year. Write it as in 2022-02-03 13:30:00 "
+        "(in a spreadsheet, give the column that format).",
         np.array([*doubtful, False])[encoded.indices.fill_null(-1).to_numpy()],
         "could be day-first or month-first. Write dates year first, as in 2022-02-03.",
     )

@@ -49,6 +49,9 @@ def find_layout(path: Path, expected: ExpectedNames) -> Layout:
         raise damaged(path, 1, "this is a web page, not a table. Download the raw file.")
     check_limit(path, len(header.cells), MAX_COLUMNS, "columns")
     padded = len(header.cells) > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
+    if padded:
+        header_lines = head[header.first_line : header.next_line]
+        header.cells[:] = next(records(header_lines, delimiter, padded=True, strict=False))
     return Layout(
         delimiter,
         _complete(header.cells, body, head, delimiter),
@@ -81,15 +84,21 @@ def _rows(head: list[str], delimiter: str) -> list[_Row]:
 def _from_header(rows: list[_Row], expected: ExpectedNames) -> list[_Row]:
     """Drop what stands above the header: the first row that has the most expected names."""
     best, most = None, 0
+    widest = max(map(_filled, rows), default=0)
     for position, row in enumerate(rows):
         if (count := expected.count(row.cells)) > most:
             best, most = position, count
-        # A few matches can be chance, as in "Date, 3 May" above the table.
-        if most > 2:
+        # A match can be chance, as in "Date, 3 May" above the table. But a full row is no title,
+        # and a name below it is only a cell's value.
+        if _filled(row) >= max(widest - 1, 3):
             break
     if best is None:
         best = next((i for i, row in enumerate(rows) if not _is_title(row, rows[-1])), 0)
     return rows[best:]
+
+
+def _filled(row: _Row) -> int:
+    return len(row.cells) - row.cells.count("")
 
 
 def _is_title(row: _Row, last: _Row) -> bool:

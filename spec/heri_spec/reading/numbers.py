@@ -11,8 +11,8 @@ _EXPONENT = r"(e[+-]?\d+)?"
 _LEAD = r"[1-9]\d{0,2}"
 _WITH_POINT = rf"[+-]?(((\d+|{_LEAD}([, ]\d{{3}})+)(\.\d*)?|\.\d+){_EXPONENT}|inf|infinity)"
 _WITH_COMMA = rf"[+-]?(\d*|{_LEAD}([. ]\d{{3}})+),\d+{_EXPONENT}"
-_TRUE = pa.array(["true", "t", "yes", "y", "1", "1.0", "1,0", "vero", "wahr", "vrai", "waar"])
-_FALSE = pa.array(["false", "f", "no", "n", "0", "0.0", "0,0", "falso", "falsch", "faux", "onwaar"])
+_TRUE = ["true", "t", "yes", "y", "1", "1.0", "1,0", "vero", "wahr", "vrai", "waar"]
+_FALSE = ["false", "f", "no", "n", "0", "0.0", "0,0", "falso", "falsch", "faux", "onwaar"]
 
 
 def floats(text: pa.Array, below_thousand: bool = False) -> Parsed:
@@ -60,6 +60,6 @@ def integers(text: pa.Array) -> Parsed:
 
 def booleans(text: pa.Array) -> Parsed:
     text = pc.ascii_lower(tidied(text))
-    true = pc.is_in(text, _TRUE)
-    values = only(true, flags(true) | flags(pc.is_in(text, _FALSE)))
+    true = pc.is_in(text, pa.array(_TRUE))
+    values = only(true, flags(true) | flags(pc.is_in(text, pa.array(_FALSE))))
     return judged(text, values, "is neither true nor false. Write True or False.")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"])
+_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"]
 
 
 @dataclass(frozen=True)
@@ -66,4 +66,4 @@ def tidied(text: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
     text = pc.utf8_trim_whitespace(text)
-    return only(text, ~flags(pc.is_in(pc.ascii_lower(text), _MISSING)))
+    return only(text, ~flags(pc.is_in(pc.ascii_lower(text), pa.array(_MISSING))))

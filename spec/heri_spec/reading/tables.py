@@ -1,5 +1,6 @@
 """Opens a table of any supported format."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,14 +12,16 @@ from heri_spec.errors import HeriError
 from heri_spec.reading.delimited import read_delimited
 from heri_spec.reading.limits import MAX_BYTES, check_limit
 from heri_spec.reading.names import UNNAMED, ExpectedNames
-from heri_spec.reading.typed import read_json_lines, read_parquet
+from heri_spec.reading.numbers import floats
+from heri_spec.reading.typed import read_json, read_parquet
 
+_TOTAL_LABELS = ("total", "totals", "grand total", "sum")
 _TYPED_READERS = {
     ".parquet": read_parquet,
     ".pq": read_parquet,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".json": read_json_lines,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".json": read_json,
 }
 
 
@@ -46,7 +49,7 @@ def read_table(
             table = read_delimited(path, names)
     except OSError as error:
         raise HeriError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
-    return _without_blanks(table)
+    return _without_total(_without_blanks(table))
 
 
 def require_columns(table: pa.Table, names: Iterable[str], file: str | os.PathLike[str]) -> None:
@@ -74,3 +77,16 @@ def _without_blanks(table: pa.Table) -> pa.Table:
     for column in table.columns[1:]:
         filled = pc.or_(filled, pc.is_valid(column))
     return table.filter(filled)
+
+
+def _without_total(table: pa.Table) -> pa.Table:
+    """Drop a last row that is labelled as a total, if a column's sum bears it out."""
+    if len(table) < 3 or str(table.column(0)[-1]).strip().lower() not in _TOTAL_LABELS:
+        return table
+    for column in table.columns[1:]:
+        if column.type == pa.string():
+            numbers = floats(column.combine_chunks()).values
+            total, rest = numbers[-1].as_py(), pc.sum(numbers[:-1]).as_py()
+            if total and rest and math.isclose(total, rest, rel_tol=1e-3):
+                return table.slice(0, len(table) - 1)
+    return table

@@ -1,5 +1,6 @@
 """Reads the formats whose cells have types: Parquet and JSON Lines."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any
 
@@ -30,20 +31,39 @@ def read_parquet(path: Path) -> pa.Table:
     return table.replace_schema_metadata()
 
 
-def read_json_lines(path: Path) -> pa.Table:
+def read_json(path: Path) -> pa.Table:
+    """JSON Lines, or one array of objects."""
     # Arrow's JSON reader refuses a column of numbers and strings, moves times to UTC, and
     # passes long IDs through floats.
-    rows = [
-        _json_object(path, number, line.removeprefix("\ufeff"))
-        for number, line in enumerate(lines(path), 1)
-        if line.strip("\ufeff \t\r\n")
-    ]
+    with path.open("rb") as file:
+        is_array = file.read(64).removeprefix(BOM_UTF8).lstrip().startswith(b"[")
+    rows = _json_array(path) if is_array else _json_lines(path)
     if not rows:
         raise DamagedFileError(f"{path} is empty. Save or download it again.", path.name)
     names = dict.fromkeys(name for row in rows for name in row)
     check_limit(path, len(names), MAX_COLUMNS, "columns")
     check_limit(path, len(names) * len(rows), MAX_CELLS, "cells")
     return pa.table({name: _column([row.get(name) for row in rows]) for name in names})
+
+
+def _json_array(path: Path) -> list[dict[str, Any]]:
+    try:
+        rows = from_json(path.read_bytes().removeprefix(BOM_UTF8))
+        if not all(isinstance(row, dict) for row in rows):
+            raise ValueError("a row is not an object")
+    except ValueError as error:
+        raise DamagedFileError(
+            f"{path} is not an array of {{...}} rows: {error}. Mend it or save it again.", path.name
+        ) from None
+    return rows
+
+
+def _json_lines(path: Path) -> list[dict[str, Any]]:
+    return [
+        _json_object(path, number, line.removeprefix("\ufeff").rstrip())
+        for number, line in enumerate(lines(path), 1)
+        if line.strip("\ufeff \t\r\n")
+    ]
 
 
 def _json_object(path: Path, number: int, line: str) -> dict[str, Any]:
