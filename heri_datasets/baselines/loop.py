@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -31,7 +31,7 @@ class TrainingOptions(ModelOptions):
 class NetworkModel(Model):
     """A model whose constructor sets `self.network`, on `self.device`."""
 
-    Options: type[TrainingOptions] = TrainingOptions  # type: ignore[misc]
+    Options: ClassVar[type[TrainingOptions]] = TrainingOptions
     network: torch.nn.Module
 
     @property

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from heri_datasets.baselines.history import History
 from heri_datasets.evaluation import Predictions
+from heri_datasets.loading import open_target
 from heri_spec import HeriError
 
 Scores = dict[str, dict[str, Any]]  # split -> metric -> value
@@ -48,6 +49,7 @@ class Model(ABC):
         self.options = options
         self.facts = facts
         self.feature_space: str | None = None
+        self.trained_on: dict[str, Any] = {}
 
     @classmethod
     def default_options(cls, ds: Any) -> dict[str, Any]:
@@ -82,7 +84,7 @@ class Model(ABC):
         if isinstance(rows, str | Path):
             rows = self.open_rows(str(rows))
         space = feature_space_of(rows)
-        if self.feature_space and space and space != self.feature_space:
+        if hasattr(rows, "feature_space") and space != self.feature_space:
             raise HeriError(
                 f"This model was trained in the feature space {self.feature_space!r}, but the "
                 f"dataset is in {space!r}: its columns do not mean the same. Train a model on this "
@@ -92,7 +94,7 @@ class Model(ABC):
 
     def open_rows(self, target: str) -> Any:
         """New rows to predict for. Models that take a bare table or image extend this."""
-        return open_dataset(target)
+        return open_target(target)
 
     def reports(self, ds: Any, predictions: Predictions) -> dict[str, str]:
         """Further text files for the run's folder, by file name."""
@@ -113,9 +115,3 @@ class Model(ABC):
 def feature_space_of(ds: Any) -> str | None:
     space = getattr(ds, "feature_space", None)
     return space.id if space else None
-
-
-def open_dataset(target: str) -> Any:
-    from heri_datasets.loading import open_target
-
-    return open_target(target)

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from heri_datasets.baselines.history import History, plot_losses
-from heri_datasets.baselines.model import Model, Scores, feature_space_of, open_dataset
+from heri_datasets.baselines.model import Model, Scores, feature_space_of
 from heri_datasets.baselines.registry import model_class
 from heri_datasets.baselines.saving import DESCRIPTION_FILE, save_model
 from heri_datasets.evaluation import Predictions
+from heri_datasets.evaluation.posts import with_scheme
+from heri_datasets.loading import open_target
 from heri_spec import HeriError
 from heri_spec.atomic import staged_folder
 from heri_spec.errors import needs_extra
@@ -41,14 +43,14 @@ def train(
     `out`, the model, scores, predictions and loss plot are written to that new folder.
     """
     kind = model_class(model)
-    ds = open_dataset(str(dataset)) if isinstance(dataset, str | Path) else dataset
+    ds = open_target(dataset) if isinstance(dataset, str | Path) else dataset
     ds = with_scheme(ds, scheme)
     checked = kind.Options.checked(kind.default_options(ds) | options)
     # Staging starts first, so that a folder that cannot be written costs no training time.
     with nullcontext() if out is None else _staged_run(Path(out), overwrite) as folder:
         with kind.seeded(checked.seed):
             fitted = kind(checked, kind.learn_facts(ds, checked))
-            fitted.feature_space = feature_space_of(ds)
+            fitted.feature_space, fitted.trained_on = feature_space_of(ds), _origin(ds)
             histories = fitted.fit(ds)
         predictions = fitted.predict(ds)
         run = Run(fitted, fitted.score(ds, predictions), predictions, histories)
@@ -58,12 +60,9 @@ def train(
     return run
 
 
-def with_scheme(ds: Any, scheme: str | None) -> Any:
-    if scheme is None:
-        return ds
-    if not hasattr(ds, "with_splits"):
-        raise HeriError("This dataset has only its own splits. Leave the split scheme out.")
-    return ds.with_splits(scheme)
+def _origin(ds: Any) -> dict[str, Any]:
+    fields = {"dataset", "name", "version", "split_scheme", "synthetic"}
+    return ds.header.model_dump(mode="json", include=fields) if hasattr(ds, "header") else {}
 
 
 def _staged_run(out: Path, overwrite: bool) -> Any:

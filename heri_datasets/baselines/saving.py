@@ -18,6 +18,7 @@ WEIGHTS_FILE = "weights.safetensors"
 class Description(BaseModel):
     format: Literal[1] = 1
     model: str
+    trained_on: dict[str, Any]
     feature_space: str | None
     options: dict[str, Any]
     facts: dict[str, Any]
@@ -28,6 +29,7 @@ def save_model(name: str, model: Model, folder: Path) -> None:
 
     description = Description(
         model=name,
+        trained_on=model.trained_on,
         feature_space=model.feature_space,
         # The device belongs to the machine, not to the model.
         options=model.options.model_dump(mode="json", exclude={"device"}),
@@ -58,5 +60,5 @@ def load_model(folder: str | Path, **options: Any) -> Model:
         model = kind(kind.Options.checked(saved.options | options), saved.facts)
         model.load_weights(load_file(folder / WEIGHTS_FILE))
         model.load_files(folder)
-    model.feature_space = saved.feature_space
+    model.feature_space, model.trained_on = saved.feature_space, saved.trained_on
     return model

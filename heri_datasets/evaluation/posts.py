@@ -21,6 +21,14 @@ def labels_by_head(ds: Any) -> dict[str, Any]:
     return {head: getattr(ds, labels) for head, labels in HEADS.items()}
 
 
+def with_scheme(ds: Any, scheme: str | None) -> Any:
+    if scheme is None:
+        return ds
+    if not hasattr(ds, "with_splits"):
+        raise HeriError("This dataset has only its own splits. Leave the split scheme out.")
+    return ds.with_splits(scheme)
+
+
 def split_rows(ds: Any, split: str) -> np.ndarray:
     if split not in ds.splits:
         raise HeriError(f"There is no split {split!r}. Choose from: {', '.join(ds.splits)}.")

@@ -166,3 +166,11 @@ def test_a_model_trained_on_a_gpu_predicts_alike_on_the_cpu(tmp_path):
     run = train(CITY, "sage", tmp_path, **QUICK | {"device": "cuda"})
     predicted = load_model(tmp_path, device="cpu").predict(CITY)
     np.testing.assert_allclose(predicted["values"], run.predictions["values"], atol=1e-4)
+
+
+def test_validation_leaves_the_training_steps_as_they_are():
+    with_val, without = (
+        train(city, "gcn", **QUICK, patience=99).histories[0]
+        for city in (CITY, replace(CITY, splits=CITY.splits | {"val": []}))
+    )
+    assert with_val.train == without.train

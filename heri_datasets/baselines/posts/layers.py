@@ -49,6 +49,6 @@ def _add_messages(
 ) -> torch.Tensor:
     for operator, linear in zip(operators, linears, strict=True):
         # The two products commute, so the graph multiplies the narrower side.
-        widens = linear.in_features <= linear.out_features
+        widens = x.shape[1] <= total.shape[-1]
         total = total + (linear(operator @ x) if widens else operator @ linear(x))
     return total

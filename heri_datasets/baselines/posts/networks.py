@@ -42,11 +42,32 @@ class Network(nn.Module):
 
     def forward(self, x: torch.Tensor, operators: Sequence[Operator]) -> torch.Tensor:
         """Both heads' logits, side by side, from scaled features."""
-        first, *others = self.layers
-        x = first(x, operators)
-        for layer in others:
+        return self.after_first_layer(self.layers[0](x, operators), operators)
+
+    def after_first_layer(self, x: torch.Tensor, operators: Sequence[Operator]) -> torch.Tensor:
+        for layer in list(self.layers)[1:]:
             x = layer(self.dropout(x.relu()), operators)
         return x
+
+
+class SharedFirstLayer:
+    """A network's logits on fixed inputs, for training steps that alternate with validation.
+
+    The first layer is most of the work and has no dropout, so the pass that validates one epoch
+    also serves the next training step.
+    """
+
+    def __init__(self, network: Network, x: torch.Tensor, operators: Sequence[Operator]) -> None:
+        self.network, self.x, self.operators = network, x, operators
+        self.kept: torch.Tensor | None = None
+
+    def logits(self) -> torch.Tensor:
+        first = self.kept
+        if first is None:
+            with torch.enable_grad():
+                first = self.network.layers[0](self.x, self.operators)
+        self.kept = None if self.network.training else first
+        return self.network.after_first_layer(first, self.operators)
 
 
 class PostsNetwork(PostsModel, NetworkModel):
@@ -73,14 +94,21 @@ class PostsNetwork(PostsModel, NetworkModel):
     def fit(self, ds: Any) -> list[History]:
         self.network.scaler.fit(ds, ds.splits["train"])
         x, operators = self._inputs(ds)
-        train_loss = self._loss(x, operators, targets(ds, "train"))
-        val = targets(ds, "val")
+        train, val = targets(ds, "train"), targets(ds, "val")
+        posts = np.arange(len(x))
+        if not operators:  # Without a graph, the other posts play no part.
+            posts = np.unique(
+                np.concatenate([rows for rows, _ in (*train.values(), *val.values())])
+            )
+            x = x[posts]
+        logits = SharedFirstLayer(self.network, x, operators).logits
+        train_loss, val_loss = self._loss(posts, train), self._loss(posts, val)
         history = fit_network(
             self.network,
             self.options,
-            batches=lambda: [None],
-            loss=lambda _: train_loss(),
-            val_loss=self._loss(x, operators, val) if val else None,
+            batches=lambda: [logits()],
+            loss=train_loss,
+            val_loss=(lambda: val_loss(logits())) if val else None,
             label=type(self).__name__,
         )
         return [history]
@@ -100,23 +128,20 @@ class PostsNetwork(PostsModel, NetworkModel):
         parts = logits.split([len(names) for names in classes.values()], dim=1)
         return dict(zip(classes, parts, strict=True))
 
-    def _loss(
-        self, x: torch.Tensor, operators: list[Operator], known: Targets
-    ) -> Callable[[], torch.Tensor]:
-        """The heads' summed cross-entropy on the posts with known labels."""
-        kept = np.arange(len(x))
-        if not operators:  # Without a graph, the other posts play no part.
-            kept = np.unique(np.concatenate([rows for rows, _ in known.values()]))
-            x = x[kept]
+    def _loss(self, posts: np.ndarray, known: Targets) -> Callable[[torch.Tensor], torch.Tensor]:
+        """From the logits of `posts` to the heads' summed cross-entropy on the known labels."""
         wanted = {
-            head: (torch.tensor(np.searchsorted(kept, rows), device=x.device), x.new_tensor(labels))
+            head: (
+                torch.tensor(np.searchsorted(posts, rows), device=self.device),
+                torch.tensor(labels, dtype=torch.float32, device=self.device),
+            )
             for head, (rows, labels) in known.items()
         }
 
-        def loss() -> torch.Tensor:
-            logits = self._by_head(self.network(x, operators))
+        def loss(logits: torch.Tensor) -> torch.Tensor:
+            heads = self._by_head(logits)
             losses = [
-                functional.cross_entropy(logits[head].index_select(0, rows), labels)
+                functional.cross_entropy(heads[head].index_select(0, rows), labels)
                 for head, (rows, labels) in wanted.items()
             ]
             return torch.stack(losses).sum()

@@ -84,7 +84,7 @@ class LabelPropagation(PostsModel):
         for head, chosen in self.facts["chosen"].items():
             seeds = self._seeds_in(rows, head)
             powers = islice(seeds.spread(rows, chosen["graph"]), chosen["steps"] + 1)
-            evidence = sum(chosen["alpha"] ** step * power for step, power in enumerate(powers))
+            evidence = np.sum([chosen["alpha"] ** k * power for k, power in enumerate(powers)], 0)
             heads[head] = seeds.probabilities(evidence, chosen["smoothing"], len(rows))
         return self.predictions(rows, heads)
 

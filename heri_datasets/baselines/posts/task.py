@@ -27,11 +27,6 @@ class PostsModel(Model):
         heads = {head: array.astype(np.float32) for head, array in heads.items()}
         return Predictions(list(ds.ids), heads, self.facts["classes"])
 
-    def open_rows(self, target: str) -> Any:
-        ds = super().open_rows(target)
-        labels_by_head(ds)
-        return ds
-
     def score(self, ds: Any, predictions: Predictions) -> Scores:
         scores = {}
         for split in ("val", "test"):

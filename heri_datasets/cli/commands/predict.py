@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from heri_datasets.cli.options import Overwrite
+
 
 def command(
     model: Annotated[Path, typer.Argument(help="A folder that `heri train` wrote.")],
@@ -10,7 +12,7 @@ def command(
         str, typer.Argument(help="A dataset's folder or name, or a file that the model takes.")
     ],
     out: Annotated[Path, typer.Option(help="A new tab-separated file for the predictions.")],
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Predict with a trained model."""
     from heri_datasets.baselines import load_model

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from heri_datasets.cli.commands.evaluate import Format, FormatOption, SchemeOption, print_scores
+from heri_datasets.cli.commands.evaluate import SchemeOption, print_scores
+from heri_datasets.cli.options import OutputFormat, Overwrite, TextOrJson
 
 
 def command(
@@ -21,10 +22,8 @@ def command(
     options: Annotated[
         bool, typer.Option("--options", help="List the model's options and stop.")
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an earlier run in the folder.")
-    ] = False,
-    format: FormatOption = Format.text,
+    overwrite: Overwrite = False,
+    output: OutputFormat = TextOrJson.text,
 ) -> None:
     """Train a baseline, and write the model, scores, predictions and a loss plot."""
     from heri_datasets.baselines import train
@@ -43,7 +42,9 @@ def command(
     if seed is not None:
         given["seed"] = str(seed)
     run = train(dataset, model, out, scheme=scheme, overwrite=overwrite, **given)
-    print_scores(run.scores, format)
+    print_scores(run.scores, output)
+    if run.model.trained_on.get("synthetic"):
+        typer.echo("The dataset is synthetic: these scores say nothing about real data.", err=True)
     typer.echo(f"Wrote {out}", err=True)
 
 

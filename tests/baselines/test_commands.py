@@ -1,0 +1,75 @@
+import json
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from heri_datasets import load_dataset
+from heri_datasets.baselines import load_model, train
+from heri_datasets.cli import app
+from heri_spec import HeriError
+
+DEMO = "heri_graphs/demo"
+
+
+def heri(*arguments):
+    return CliRunner().invoke(app, [str(word) for word in arguments], catch_exceptions=False)
+
+
+def scores(*arguments):
+    return json.loads(heri(*arguments, "--format", "json").stdout)
+
+
+def test_train_evaluate_and_predict_agree(tmp_path):
+    run, again = tmp_path / "run", tmp_path / "again.tsv"
+    options = "--model", "sage", "--seed", 3, "--set", "epochs=5", "--set", "graph=links"
+    trained = scores("train", DEMO, "--out", run, *options)
+    assert trained == train(DEMO, "sage", seed=3, epochs=5, graph="links").scores
+    assert scores("evaluate", DEMO, run / "predictions.tsv", "--split", "val") == trained["val"]
+    heri("predict", run, DEMO, "--out", again)
+    assert f"{trained['test']['values_jaccard']:.5f}" in heri("evaluate", DEMO, again).stdout
+    with pytest.raises(HeriError, match="already exists"):
+        heri("predict", run, DEMO, "--out", again)
+
+
+def test_predictions_are_not_scored_on_posts_that_trained_them(tmp_path):
+    scheme, file = ("--scheme", "owner_disjoint"), tmp_path / "predictions.tsv"
+    trained = scores("train", DEMO, "--model", "label_propagation", "--out", tmp_path, *scheme)
+    ds = load_dataset("heri_graphs", "demo").with_splits("owner_disjoint")
+    written = pd.read_csv(file, sep="\t")
+    assert set(written.index[written["split"] == "train"]) == set(ds.splits["train"])
+    assert load_model(tmp_path).trained_on["split_scheme"] == "owner_disjoint"
+    assert scores("evaluate", DEMO, file, *scheme) == trained["test"]
+    with pytest.raises(HeriError, match="same --scheme"):
+        heri("evaluate", DEMO, file)
+
+
+def test_options_are_listed_with_their_defaults():
+    assert "hidden=128" in heri("train", "--model", "gcn", "--options").stdout
+
+
+@pytest.mark.parametrize("setting", ["epochs", "out=elsewhere"])
+def test_a_malformed_setting_is_a_usage_error(setting, tmp_path):
+    result = heri("train", DEMO, "--model", "mlp", "--out", tmp_path, "--set", setting)
+    assert result.exit_code == 2
+    assert "--set" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "published"),
+    [
+        ("MLP", [0.98211, 0.80208, 0.96875, 0.74132, 0.99479]),
+        ("GAT", [0.97416, 0.82292, 0.98438, 0.75694, 0.99479]),
+    ],
+)
+def test_the_studys_predictions_get_its_scores(model, published, shared, real_mirror):
+    file = shared / "samples" / "predictions" / f"venice_{model}.tsv"
+    found = scores("evaluate", "heri_graphs/venice", file)
+    assert list(found.values()) == pytest.approx(published, abs=6e-6)
+
+
+def test_propagation_runs_on_real_venice_without_its_features(real_mirror):
+    propagated, prior = (
+        train("heri_graphs/venice", model).scores["val"] for model in ("label_propagation", "prior")
+    )
+    assert propagated["values_top1"] > prior["values_top1"] + 0.1
