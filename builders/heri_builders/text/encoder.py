@@ -1,0 +1,167 @@
+"""Runs a Transformer encoder over texts, so that a text's numbers never depend on its batch.
+
+Padding wastes about half of a plain batch, and a matrix product rounds differently when its shape
+changes. So texts are laid end to end in packs of one fixed length, and attention runs on each
+text's own span.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.fft import dct
+
+from heri_builders.inference import Model, Precision, choose_device, loading, torch_dtype
+from heri_spec.errors import HeriError, needs_extra
+from heri_spec.specs import load_spec
+
+with needs_extra("build"):
+    import torch
+    from torch.nn.functional import scaled_dot_product_attention
+    from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
+
+MAX_TOKENS = 200  # As for the published features.
+_PACK_TOKENS = 512
+_PACKED_ATTENTION = "heri_packed"
+# Where only attention mixes tokens and positions are absolute. Others read one text at a time.
+_BERT_TYPES = ("bert", "electra")
+_ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
+
+
+class Encoded(NamedTuple):
+    """One text: its place in the input, and the states of its tokens in every layer."""
+
+    row: int
+    token_ids: list[int]
+    layers: list[torch.Tensor]
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    """A picklable handle. The weights load on first use, once in each process."""
+
+    model: Model
+    precision: Precision
+
+    def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
+        """The texts' states, in no particular order."""
+        tokenizer, network = _load(self.model, self.precision)
+        limit = min(MAX_TOKENS, tokenizer.model_max_length)
+        token_ids = tokenizer(list(texts), truncation=True, max_length=limit)["input_ids"]
+        packable = _is_packable(network.config)
+        lengths = [len(ids) for ids in token_ids]
+        for rows in _packs(lengths) if packable else ([row] for row in range(len(texts))):
+            spans = list(pairwise(accumulate((lengths[row] for row in rows), initial=0)))
+            tokens = [token for row in rows for token in token_ids[row]]
+            inputs = _packed_inputs(network, tokens, spans) if packable else {}
+            inputs.setdefault("input_ids", torch.tensor([tokens], device=network.device))
+            with torch.no_grad():
+                layers = network(**inputs, output_hidden_states=True).hidden_states
+            for row, (start, end) in zip(rows, spans, strict=True):
+                yield Encoded(row, token_ids[row], [layer[0, start:end] for layer in layers])
+
+    def __call__(self, texts: list[str]) -> dict[str, np.ndarray]:
+        """Each text's mean token, at the width of the feature table."""
+        means = {text.row: mean_state(text.layers[-1]) for text in self.encode(texts)}
+        return {"embedding": np.stack([fit_width(means[row]) for row in range(len(texts))])}
+
+
+def mean_state(tokens: torch.Tensor) -> np.ndarray:
+    return tokens.float().cpu().numpy().mean(axis=0)
+
+
+@cache
+def feature_width() -> int:
+    return len(load_spec("heri_graphs").table("Textual_Features").block("embedding").names)
+
+
+def fit_width(vector: np.ndarray) -> np.ndarray:
+    """Pad with zeros, which keeps every distance, or project at random, which nearly does."""
+    width = feature_width()
+    if len(vector) <= width:
+        return np.pad(vector, (0, width - len(vector)))
+    rotated = dct(vector * _fixed_signs(len(vector)), norm="ortho")
+    return (rotated[:width] * (len(vector) / width) ** 0.5).astype(np.float32)
+
+
+@cache
+def _fixed_signs(count: int) -> np.ndarray:
+    # Unlike a Generator, RandomState promises the same stream in every version of NumPy.
+    return np.random.RandomState(0).choice([-1.0, 1.0], count)
+
+
+def _packs(lengths: list[int]) -> list[list[int]]:
+    """First-fit decreasing, which leaves next to no room unused."""
+    packs: list[list[int]] = []
+    room: list[int] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        place = next((i for i, free in enumerate(room) if free >= lengths[row]), len(room))
+        if place == len(room):
+            packs.append([])
+            room.append(_PACK_TOKENS)
+        packs[place].append(row)
+        room[place] -= lengths[row]
+    return packs
+
+
+def _packed_inputs(network: Any, tokens: list[int], spans: list[tuple[int, int]]) -> dict[str, Any]:
+    config = network.config
+    first = config.pad_token_id + 1 if config.model_type in _ROBERTA_TYPES else 0
+    positions = [first + step for start, end in spans for step in range(end - start)]
+    filler = [0] * (_PACK_TOKENS - len(tokens))
+    input_ids = torch.tensor([tokens + filler], device=network.device)
+    return {
+        "input_ids": input_ids,
+        "position_ids": torch.tensor([positions + filler], device=network.device),
+        "token_type_ids": torch.zeros_like(input_ids),
+        "spans": spans,
+    }
+
+
+def _attend_within_spans(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: None,
+    *,
+    scaling: float,
+    spans: list[tuple[int, int]],
+    **unused: Any,
+) -> tuple[torch.Tensor, None]:
+    output = torch.zeros_like(query)
+    for start, end in spans:
+        own = (part[:, :, start:end] for part in (query, key, value))
+        output[:, :, start:end] = scaled_dot_product_attention(*own, scale=scaling)
+    return output.transpose(1, 2), None
+
+
+AttentionInterface.register(_PACKED_ATTENTION, _attend_within_spans)
+
+
+def _is_packable(config: Any) -> bool:
+    return config.model_type in _BERT_TYPES + _ROBERTA_TYPES
+
+
+@cache
+def _load(model: Model, precision: Precision) -> tuple[Any, Any]:
+    folder = model.path()
+    with loading(model):
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if config.is_encoder_decoder or not hasattr(config, "vocab_size"):
+            raise HeriError(
+                f"{model.name} is a {config.model_type} model, not a text encoder. Name one of "
+                "the BERT kind, such as a sentence-transformers model."
+            )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        network = AutoModel.from_pretrained(
+            folder,
+            dtype=torch_dtype(precision),
+            attn_implementation=_PACKED_ATTENTION if _is_packable(config) else None,
+            use_safetensors=True,
+            trust_remote_code=False,
+        )
+    return tokenizer, network.to(choose_device()).eval()
