@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from heri_datasets.city import HeriGraphs
     from heri_datasets.dataset import Dataset
     from heri_datasets.loading import load_dataset
+    from heri_datasets.samples import Samples
     from heri_spec import HeriError
     from heri_spec.graph import Links, Multigraph
 
-__all__ = ["Dataset", "HeriError", "HeriGraphs", "Links", "Multigraph", "load_dataset"]
+__all__ = ["Dataset", "HeriError", "HeriGraphs", "Links", "Multigraph", "Samples", "load_dataset"]
 
 # Imported on first use, which keeps `heri --help` instant.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "HeriGraphs": "heri_datasets.city",
     "Links": "heri_spec.graph",
     "Multigraph": "heri_spec.graph",
+    "Samples": "heri_datasets.samples",
     "load_dataset": "heri_datasets.loading",
 }
 

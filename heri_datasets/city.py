@@ -170,7 +170,7 @@ class HeriGraphs(Dataset):
         return counts | {name: len(rows) for name, rows in self.splits.items()}
 
     def _varied(self, **changes: object) -> Self:
-        varied = type(self)(self.store, self.header.changed(**changes), self._left_out)
+        varied = self._copy(self.header.changed(**changes), self._left_out)
         # Made now, so that a file which they need is asked for here and not at some later use.
         _ = varied.splits
         return varied

@@ -1,10 +1,10 @@
 """What every dataset offers, whichever spec it follows."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -29,14 +29,28 @@ def read_only(values: np.ndarray) -> np.ndarray:
     return values
 
 
+class UnknownSplitError(UnavailableError, KeyError):
+    __str__ = UnavailableError.__str__
+
+
+class _Splits(dict[str, np.ndarray]):
+    def __init__(self, rows: Mapping[str, np.ndarray], explain: Callable[[str], str]) -> None:
+        super().__init__(rows)
+        self._explain = explain
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise UnknownSplitError(self._explain(name))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
 class Dataset(ABC):
     """Rows in one order, with their splits, tables and views. Parts load on first use."""
 
-    def __init__(
-        self, store: Store, header: Header | None = None, left_out: frozenset[str] = frozenset()
-    ) -> None:
-        self.store, self.header, self._left_out = store, header or store.header, left_out
-        self.spec = self.header.spec
+    def __init__(self, store: Store) -> None:
+        self.store, self.header, self.spec = store, store.header, store.header.spec
+        self._left_out: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
@@ -61,7 +75,13 @@ class Dataset(ABC):
     @property
     def licence(self) -> str:
         licence = self.spec.licence
-        return f"{licence.id}: {licence.terms} {licence.url}"
+        return f"{licence.id}: {licence.terms} {licence.url}".strip()
+
+    @property
+    def licence_files(self) -> list[Path]:
+        """The files that must travel with any copy of the dataset."""
+        file = self.spec.licence.file
+        return [self.part("licence").open(file)] if file and "licence" in self.parts else []
 
     def __len__(self) -> int:
         return self.part("ids").rows
@@ -73,7 +93,11 @@ class Dataset(ABC):
     @cached_property
     def splits(self) -> Mapping[str, np.ndarray]:
         """The row numbers of each split."""
-        return MappingProxyType({name: read_only(rows) for name, rows in self._splits().items()})
+        rows = {name: read_only(rows) for name, rows in self._splits().items()}
+        return _Splits(rows, self._absent_split)
+
+    def _absent_split(self, name: str) -> str:
+        return f"There is no split {name!r}. Choose one of: {', '.join(self.splits)}."
 
     def _splits(self) -> dict[str, np.ndarray]:
         return read_splits(self.part("splits"))
@@ -94,20 +118,20 @@ class Dataset(ABC):
 
     def without(self, *parts: str) -> Self:
         """The same dataset without some parts, so that views and exports do not fetch them."""
-        optional = [name for name in self.spec.parts if name != "ids"]
+        optional = [name for name in self.spec.parts if name not in ("ids", "licence")]
         if unknown := set(parts) - set(optional):
             raise HeriError(
                 f"No part {min(unknown)!r} can be left out. Choose from: {', '.join(optional)}."
             )
         stand_ins = [name for name, part in self.spec.parts.items() if part.stands_in_for in parts]
-        return type(self)(self.store, self.header, self._left_out | {*parts, *stand_ins})
+        return self._copy(self.header, self._left_out | {*parts, *stand_ins})
 
     def available(self) -> Self:
         """The same dataset without the parts that cannot be had now. It fetches the others."""
         self.part("ids")
         dataset = self
         while lacking := dataset.unavailable_parts():
-            dataset = type(self)(self.store, self.header, dataset._left_out | lacking.keys())
+            dataset = self._copy(self.header, dataset._left_out.union(lacking))
         return dataset
 
     def unavailable_parts(self) -> dict[str, UnavailableError]:
@@ -120,7 +144,7 @@ class Dataset(ABC):
         return lacking
 
     def table(self, name: str) -> "pd.DataFrame":
-        """A table with its published columns, in the dataset's row order. It is the caller's own."""
+        """A copy of a table, with its published columns, in the dataset's row order."""
         return self.table_data(name.removesuffix(".csv")).frame().copy()
 
     def table_data(self, name: str, rows: slice = slice(None)) -> "TableData":
@@ -145,7 +169,7 @@ class Dataset(ABC):
         """For each column of class numbers, the classes. The number -1 is no class."""
 
     def to_numpy(self) -> dict[str, np.ndarray]:
-        """Every column, and each split's row numbers. Ready for `numpy.savez`."""
+        """Every column, and each split's row numbers."""
         splits = self.splits if "splits" in self.parts else {}
         return self.columns() | {f"{name}_idx": rows for name, rows in splits.items()}
 
@@ -181,9 +205,14 @@ class Dataset(ABC):
     def _save_part(self, name: str, writer: "PartWriter") -> None:
         writer.copy(self.part(name))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Worker processes map the files themselves, instead of receiving copies of the arrays.
-        return type(self), (self.store, self.header, self._left_out)
+    def _copy(self, header: Header, left_out: frozenset[str]) -> Self:
+        other = copy.copy(self)
+        other.header, other._left_out = header, left_out
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what has been loaded: a worker process maps the files itself."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def __repr__(self) -> str:
         from heri_datasets.views.summary import as_text

@@ -5,14 +5,15 @@ from typing import Literal, overload
 
 from heri_datasets.city import HeriGraphs
 from heri_datasets.dataset import Dataset
+from heri_datasets.stores.cached import CachedStore
 from heri_datasets.stores.published import DownloadedCity, FolderCity
-from heri_datasets.stores.whole import cached_release
+from heri_datasets.stores.whole import cached_release, named_folder
 from heri_spec.cache import cache_root
 from heri_spec.errors import HeriError
 from heri_spec.release import Release, Store
-from heri_spec.release.store import is_release
+from heri_spec.release.store import is_release, verify_release
 from heri_spec.schema import Config, Spec
-from heri_spec.specs import HERI_GRAPHS, find_config, load_spec, spec_versions, version_matches
+from heri_spec.specs import find_config, load_spec, version_matches
 
 Location = str | Path | None
 
@@ -55,76 +56,78 @@ def load_dataset(
     Args:
         name: The dataset, such as "heri_graphs".
         config: One of its configurations, such as "venice". `heri list` shows them.
-        data_dir: Instead of a configuration, a release or a folder of published files.
+        data_dir: A release, or a folder of files as their makers published them.
         version: The version wanted, whole ("1.0.0") or in part (1). By default the newest.
         cache_dir: By default HERI_CACHE, or the platform's cache folder.
         verify: Check the hash of every stored file, as well as its size and header.
     """
     spec, root = load_spec(name), cache_root(cache_dir)
-    if data_dir is None:
-        store = _named_store(spec, find_config(spec, config, version), root)
+    folder = None if data_dir is None else Path(data_dir).expanduser().resolve()
+    store: Store
+    if folder is None:
+        store = _named_store(spec, find_config(spec, config, version), root, verify)
+    elif is_release(folder):
+        store = _open_release(folder, name, config, verify)
+    elif not (folder.is_dir() or (spec.reader != "city" and folder.is_file())):
+        raise HeriError(f"{folder} is not a folder. Name a release, or a folder of {name}'s files.")
+    elif spec.reader == "city":
+        store = FolderCity(spec, folder, root)
     else:
-        store = _folder_store(spec, Path(data_dir).expanduser().resolve(), root, verify)
-        _refuse_another(store, name, config, version, data_dir)
-    if verify and data_dir is None:
+        from heri_datasets.stores.samples import folder_samples
+
+        store = folder_samples(spec, config, folder, root, verify)
+    if not version_matches(store.header.version, version):
+        raise HeriError(f"Invalid version={version}. {folder} holds {store.header.version}.")
+    if verify and isinstance(store, CachedStore):
         store.verify()
-    return HeriGraphs(store)
+    if spec.reader == "city":
+        return HeriGraphs(store)
+    from heri_datasets.samples import Samples
+
+    return Samples(store, root)
+
+
+def _named_store(spec: Spec, config: Config, root: Path, verify: bool) -> Store:
+    def write_demo(folder: Path) -> None:
+        from heri_builders import demo
+
+        demo.write_demo(folder, config.synthetic_posts, overwrite=True)
+
+    def unpack(folder: Path) -> None:
+        from heri_builders.archive import unpack_release
+
+        unpack_release(config, root, folder)
+
+    if config.archive:
+        return cached_release(
+            root, named_folder(spec, config, root, config.archive.pin), unpack, verify
+        )
+    if config.synthetic_posts:
+        folder = named_folder(spec, config, root, config.synthetic_posts)
+        return cached_release(root, folder, write_demo, verify)
+    if spec.reader == "city":
+        return DownloadedCity(spec, config, root)
+    from heri_datasets.stores.samples import downloaded_samples
+
+    return downloaded_samples(spec, config, root, verify)
+
+
+def _open_release(folder: Path, name: str, config: str | None, verify: bool) -> Release:
+    if verify:
+        verify_release(folder)
+    release = Release(folder)
+    header = release.header
+    if header.dataset != name:
+        raise HeriError(f"{folder} holds {header.dataset}, not {name}. Load it by that name.")
+    if config and config != header.name:
+        raise HeriError(f"{folder} holds {header.name}, not {config}. Give data_dir= alone.")
+    release.check()
+    return release
 
 
 def open_target(target: str | Path) -> Dataset:
-    """A dataset as commands name it: a folder, or a name such as "heri_graphs/venice"."""
-    folder = Path(target).expanduser()
-    name, _, config = str(target).partition("/")
-    if is_release(folder):
-        return load_dataset(Release(folder).header.dataset, data_dir=folder)
-    if is_name(target):
-        config, _, version = config.partition("@")
-        return load_dataset(name, config or None, version=version or None)
-    if not folder.is_dir():
-        raise HeriError(
-            f"{target} is neither a folder nor a dataset's name, such as {HERI_GRAPHS}/venice. "
-            "`heri list` shows the names."
-        )
-    return load_dataset(HERI_GRAPHS, data_dir=folder)
+    """A dataset as commands name it. `targets.parse_target` has the spellings."""
+    from heri_datasets.targets import parse_target
 
-
-def is_name(target: str | Path) -> bool:
-    """A name wins over a folder of the same spelling, which ./ before it then selects."""
-    return str(target).partition("/")[0] in spec_versions() and not is_release(Path(target))
-
-
-def _named_store(spec: Spec, config: Config, root: Path) -> Store:
-    if config.synthetic_posts:
-        return cached_release(spec, config, root, _write_demo)
-    return DownloadedCity(spec, config, root)
-
-
-def _write_demo(folder: Path) -> None:
-    from heri_builders.demo import write_demo
-
-    write_demo(folder, overwrite=True)
-
-
-def _folder_store(spec: Spec, folder: Path, root: Path, verify: bool) -> Store:
-    if not folder.is_dir():
-        raise HeriError(
-            f"{folder} is not a folder. Name a release, or a folder of published files."
-        )
-    store = Release(folder) if is_release(folder) else FolderCity(spec, folder, root)
-    if verify:
-        store.verify()
-    if isinstance(store, Release):
-        store.check()
-    return store
-
-
-def _refuse_another(
-    store: Store, name: str, config: str | None, version: str | int | None, folder: str | Path
-) -> None:
-    header = store.header
-    if header.dataset != name:
-        raise HeriError(f"{folder} holds {header.dataset}, not {name}. Load it by that name.")
-    if config and isinstance(store, Release) and config != header.name:
-        raise HeriError(f"{folder} holds {header.name}, not {config}. Give data_dir= alone.")
-    if not version_matches(header.version, version):
-        raise HeriError(f"Invalid version={version}. {folder} holds version {header.version}.")
+    name, config, version, folder = parse_target(target)
+    return load_dataset(name, config, data_dir=folder, version=version)

@@ -28,6 +28,9 @@ def isolated_from_the_user(tmp_path_factory):
         patch.setenv("HERI_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HERI_MIRROR", str(tmp_path_factory.mktemp("mirror")))
         patch.setenv("HERI_REGISTRY", str(tmp_path_factory.mktemp("registry")))
+        # An address without a scheme opens no socket.
+        for service in ("FLICKR", "COMMONS", "OVERPASS"):
+            patch.setenv(f"HERI_{service}_URL", "unset-in-tests")
         yield
 
 

@@ -31,6 +31,12 @@ class Fetcher:
     def cached_path(self, file: RemoteFile) -> Path:
         return self.root / "downloads" / file.mirror_path
 
+    def may_have(self, file: RemoteFile) -> bool:
+        """False only where the mirror is a folder, and neither it nor the cache has the file."""
+        if self.mirror_folder is None or self.cached_path(file).is_file():
+            return True
+        return (self.mirror_folder / file.mirror_path).is_file()
+
     def get(self, file: RemoteFile) -> Path:
         cached = self.cached_path(file)
         if _fault(file, cached) is None:
@@ -44,12 +50,16 @@ class Fetcher:
                     self._download(file, cached)
             return cached
         except (UnavailableError, requests.RequestException) as error:
-            place = self.mirror_folder / file.mirror_path if self.mirror_folder else cached
             origin = f" from the mirror at {urlsplit(self.mirror_url).hostname}"
             raise UnavailableError(
                 f"{file.name} cannot be had{origin if self.mirror_url else ''}: {error}. "
-                f"Download it from {file.url} and put it at {place}"
+                + self.remedy(file)
             ) from error
+
+    def remedy(self, file: RemoteFile) -> str:
+        mirror = self.mirror_folder
+        place = mirror / file.mirror_path if mirror else self.cached_path(file)
+        return f"Download it from {file.url} and put it at {place}"
 
     def _download(self, file: RemoteFile, cached: Path) -> None:
         url = f"{self.mirror_url}/{quote(file.mirror_path)}" if self.mirror_url else file.url

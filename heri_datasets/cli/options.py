@@ -12,7 +12,10 @@ class TextOrJson(StrEnum):
 
 
 Target = Annotated[
-    str, typer.Argument(metavar="DATASET", help="A folder, or a name such as heri_graphs/venice.")
+    str,
+    typer.Argument(
+        metavar="DATASET", help="A folder, a name such as heri_graphs/venice, or NAME:FOLDER."
+    ),
 ]
 OutputFormat = Annotated[TextOrJson, typer.Option("--format", help="How to print the result.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]

@@ -54,6 +54,7 @@ class CachedStore(Store):
         return Part(name, folder, manifest.parts[name], manifest.rows)
 
     def verify(self) -> None:
+        """Check the hash of every cached file, and drop the parts that fail."""
         altered = []
         for name in filter(self.at_hand, self.header.spec.parts):
             folder = self.folder / name

@@ -1,5 +1,6 @@
 """Validation of whatever a dataset is loaded from."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from heri_datasets.stores.cached import CachedStore
@@ -13,7 +14,7 @@ from heri_validation.release import check_manifest_hash, check_parts, check_rele
 
 def check_store(store: Store) -> list[Finding]:
     if isinstance(store, Release):
-        return check_release(store.folder)
+        return [*check_release(store.folder), *_unexpected_counts(store, store.parts.values())]
     assert isinstance(store, CachedStore)
     in_sources = store.source_findings()
     found, parts = _gather_parts(store, explained=any(f.severity == "error" for f in in_sources))
@@ -21,10 +22,13 @@ def check_store(store: Store) -> list[Finding]:
         # A fault in a source file is there again in the part made from it.
         known = {each.code for each in in_sources} - {"damaged-file"}
         found += [each for each in check_parts(store.header, parts) if each.code not in known]
-    if store.config:
-        for part in parts:
-            found += check_expected(part.name, part.record.counts, store.config)
-    return [*in_sources, *found]
+    return [*in_sources, *found, *_unexpected_counts(store, parts)]
+
+
+def _unexpected_counts(store: Store, parts: Iterable[Part]) -> Iterator[Finding]:
+    for part in parts:
+        if store.config:
+            yield from check_expected(part.name, part.record.counts, store.config)
 
 
 def _gather_parts(store: CachedStore, explained: bool) -> tuple[list[Finding], list[Part]]:

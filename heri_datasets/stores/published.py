@@ -1,13 +1,13 @@
 """Heri-Graphs cities in the published layouts: pinned downloads, or a user's folder."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heri_datasets.stores.cached import CachedStore
-from heri_spec.cache import short_key
+from heri_datasets.stores.whole import named_folder
+from heri_spec.cache import conversions_of, drop_older_conversions, short_key
 from heri_spec.errors import HeriError, UnavailableError
-from heri_spec.hashing import sha256
+from heri_spec.hashing import file_states, sha256
 from heri_spec.published.files import FolderFiles, PublishedFiles, published_header
 from heri_spec.release.manifest import FORMAT_VERSION
 from heri_spec.schema import Config, Spec
@@ -31,8 +31,7 @@ class DownloadedCity(CachedStore):
             provenance={"builder": "published", "homepage": spec.homepage},
         )
         pins = [(file.mirror_path, file.pin) for file in config.files]
-        key = short_key(FORMAT_VERSION, spec.version, config.version, pins)
-        super().__init__(header, root, root / spec.name / config.name / key)
+        super().__init__(header, root, named_folder(spec, config, root, pins))
 
     def absence(self, name: str) -> HeriError | None:
         return _absence(self._files(), name)
@@ -80,7 +79,7 @@ class FolderCity(CachedStore):
     def __init__(self, spec: Spec, folder: Path, root: Path) -> None:
         self.files = FolderFiles(spec, folder)
         self._key = _fingerprint(self.files)
-        conversions = root / spec.name / "_folders" / short_key(str(folder))
+        conversions = conversions_of(root, spec.name, str(folder))
         super().__init__(self.files.header(), root, conversions / self._key)
 
     def absence(self, name: str) -> HeriError | None:
@@ -90,9 +89,7 @@ class FolderCity(CachedStore):
         from heri_builders.published.convert import convert_part
 
         self._refuse_changes()
-        for conversion in self.folder.parent.iterdir():
-            if conversion != self.folder:
-                shutil.rmtree(conversion, ignore_errors=True)
+        drop_older_conversions(self.folder)
         rows = convert_part(name, self.files, self, writer)
         self._refuse_changes()
         return rows
@@ -113,9 +110,4 @@ def _absence(files: PublishedFiles, part: str) -> HeriError | None:
 
 
 def _fingerprint(files: FolderFiles) -> str:
-    # The change time catches an edit that keeps the size and restores the modification time.
-    states = [
-        (name, (status := path.stat()).st_size, status.st_mtime_ns, status.st_ctime_ns)
-        for name, path in files.paths.items()
-    ]
-    return short_key(FORMAT_VERSION, files.spec.version, states)
+    return short_key(FORMAT_VERSION, files.spec.version, file_states(files.paths.values()))

@@ -9,35 +9,39 @@ from heri_spec.cache import locked, short_key
 from heri_spec.errors import DamagedFileError
 from heri_spec.release import Release
 from heri_spec.release.manifest import FORMAT_VERSION, manifest_is_intact
+from heri_spec.release.store import verify_release
 from heri_spec.schema import Config, Spec
 
 
-class CachedRelease(Release):
-    def verify(self) -> None:
-        try:
-            super().verify()
-        except DamagedFileError as error:
-            shutil.rmtree(self.folder, ignore_errors=True)
-            advice = "Loading the dataset again will do that."
-            raise DamagedFileError(f"{error} {advice}", error.file) from error
+def named_folder(spec: Spec, config: Config, root: Path, *identity: object) -> Path:
+    key = short_key(FORMAT_VERSION, spec.version, config.version, *identity)
+    return root / spec.name / config.name / key
 
 
-def cached_release(spec: Spec, config: Config, root: Path, make: Callable[[Path], None]) -> Release:
+def cached_release(root: Path, folder: Path, make: Callable[[Path], None], verify: bool) -> Release:
     """`make` writes the release at the path that it is given, replacing any damaged one."""
-    identity = config.archive.pin if config.archive else config.synthetic_posts
-    folder = root / spec.name / config.name / short_key(FORMAT_VERSION, config.version, identity)
+    if verify and folder.exists():
+        _verify(folder)
     if release := _whole(folder):
         return release
     with locked(root, folder.relative_to(root).as_posix()):
         if not _whole(folder):
             make(folder)
-    return CachedRelease(folder)
+    return Release(folder)
 
 
 def _whole(folder: Path) -> Release | None:
     if manifest_is_intact(folder):
         with suppress(DamagedFileError):
-            release = CachedRelease(folder)
+            release = Release(folder)
             release.check()
             return release
     return None
+
+
+def _verify(folder: Path) -> None:
+    try:
+        verify_release(folder, "Load the dataset again, and it will be made anew.")
+    except DamagedFileError:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise

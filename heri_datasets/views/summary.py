@@ -36,6 +36,7 @@ def facts(dataset: Dataset) -> dict[str, str]:
         "edges": edges,
         "groups": groups,
         "features": _features(dataset),
+        "classes": _classes(dataset),
         "at hand": ", ".join(filter(store.at_hand, dataset.spec.parts))
         or "nothing yet; parts load on first use",
         "licence": dataset.spec.licence.id,
@@ -47,6 +48,10 @@ def _features(dataset: Dataset) -> str:
     widths = [f"{t.name} {len(t.feature_names)}" for t in dataset.spec.tables if t.feature_names]
     space = [f"space {dataset.feature_space.id}"] if dataset.feature_space else []
     return ", ".join(widths + space)
+
+
+def _classes(dataset: Dataset) -> str:
+    return ", ".join(f"{column} {len(names)}" for column, names in dataset.class_names.items())
 
 
 def as_text(dataset: Dataset) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,17 @@ def cache_root(cache_dir: str | Path | None = None) -> Path:
 def short_key(*items: object) -> str:
     """A short name for what the items describe. Long paths hang or fail on Windows."""
     return hashlib.sha256(repr(items).encode()).hexdigest()[:16]
+
+
+def conversions_of(root: Path, dataset: str, source: str) -> Path:
+    """Where a user's folder is kept converted, in a subfolder named after its files' state."""
+    return root / dataset / "_folders" / short_key(source)
+
+
+def drop_older_conversions(current: Path) -> None:
+    for conversion in current.parent.glob("[!.]*"):
+        if conversion != current:
+            shutil.rmtree(conversion, ignore_errors=True)
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """YAML and JSON documents, read into pydantic models within stated limits."""
 
+import codecs
 from pathlib import Path
 from typing import TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import from_json
 
 from heri_spec.errors import HeriError
 from heri_spec.limits import MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH
@@ -48,6 +50,14 @@ def read_yaml(path: Path, model: type[ModelT]) -> ModelT:
     except (yaml.YAMLError, ValueError) as error:
         reason = str(error).replace('in "<byte string>", ', "at ")
         raise HeriError(f"{path} is not usable YAML: {reason}") from error
+    return parse(model, data, str(path))
+
+
+def read_json(path: Path, model: type[ModelT]) -> ModelT:
+    try:
+        data = from_json(read_document(path).removeprefix(codecs.BOM_UTF8))
+    except ValueError as error:
+        raise HeriError(f"{path} is not usable JSON in UTF-8: {error}.") from error
     return parse(model, data, str(path))
 
 

@@ -1,6 +1,7 @@
-"""The two hashes that pin files."""
+"""Telling whether a file is the one expected."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -14,3 +15,12 @@ def git_blob_id(path: Path) -> str:
     start = hashlib.sha1(b"blob %d\0" % path.stat().st_size)
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, lambda: start).hexdigest()
+
+
+def file_states(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """What changes whenever one of the files does, without reading them."""
+    # The change time catches an edit that keeps the size and restores the modification time.
+    return [
+        (str(path), (status := path.stat()).st_size, status.st_mtime_ns, status.st_ctime_ns)
+        for path in paths
+    ]

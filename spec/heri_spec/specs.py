@@ -28,7 +28,7 @@ def spec_versions() -> dict[str, list[int]]:
     for path in sorted(SPEC_FOLDER.glob("*.v*.yaml")):
         name, version = path.stem.split(".v")
         found.setdefault(name, []).append(int(version))
-    return found
+    return {HERI_GRAPHS: found.pop(HERI_GRAPHS), **found}
 
 
 def load_spec(name: str = HERI_GRAPHS, version: int | None = None) -> Spec:
@@ -84,6 +84,9 @@ def _check_entry(spec: Spec, config: Config, path: Path) -> None:
 
 def find_config(spec: Spec, name: str | None, version: str | int | None = None) -> Config:
     """The newest configuration of that name whose version starts with `version`."""
+    # A dataset that is never downloaded has a first configuration to fall back on.
+    first = spec.configs[0]
+    name = name or (None if first.remote_files else first.name)
     own = [config for config in spec.configs if config.name == name]
     named = own or [config for config in all_configs(spec) if config.name == name]
     if not named:

@@ -11,18 +11,24 @@ class Code(NamedTuple):
 
 
 CODES = {
-    "damaged-file": Code("error", "A file is missing, truncated, unreadable or not what its name says"),
+    "damaged-file": Code(
+        "error", "A file is missing, truncated, unreadable or not what its name says"
+    ),
     "hash-mismatch": Code("error", "A file, or the manifest itself, does not match its SHA-256"),
     "unlisted-file": Code("warning", "A release holds a file that its manifest does not list"),
     "absent-part": Code("warning", "A part is not there; an error under `--complete`"),
-    "count-mismatch": Code("error", "A count differs from the manifest's or the spec's; a warning if the spec's is unconfirmed"),
+    "count-mismatch": Code(
+        "error", "A count is not the manifest's or the spec's; a warning where that is not binding"
+    ),
     "missing-column": Code("error", "A declared column is not in the file"),
     "unknown-column": Code("warning", "A column is not in the spec, and is not loaded"),
     "wrong-type": Code("error", "A cell or a stored column is not of the declared type"),
     "missing-value": Code("error", "A cell that must be filled is empty"),
     "unexpected-value": Code("error", "A cell is filled although its post has no text"),
     "not-finite": Code("error", "A cell or a link weight is infinite, or a weight is NaN"),
-    "out-of-range": Code("error", "A number lies outside its range, or is not one of those allowed"),
+    "out-of-range": Code(
+        "error", "A number lies outside its range, or is not one of those allowed"
+    ),
     "unknown-category": Code("error", "A class name is not in the spec's list"),
     "duplicate-id": Code("error", "An ID stands twice"),
     "probability-sum": Code("error", "A row of probabilities does not sum to 1"),
@@ -30,7 +36,9 @@ CODES = {
     "derived-mismatch": Code("error", "A column disagrees with those that it is derived from"),
     "ids-differ": Code("error", "A file lacks posts that the others have, or has others"),
     "row-order": Code("warning", "A file has its posts in another order; an error in a release"),
-    "layouts-differ": Code("warning", "A table differs between its CSV and its NumPy file; the CSV is loaded"),
+    "layouts-differ": Code(
+        "warning", "A table differs between its CSV and its NumPy file; the CSV is loaded"
+    ),
     "text-flag-mismatch": Code("error", "`node_types` or the two `text_bool` columns disagree"),
     "uncounted-text": Code("info", "Posts hold text and count as having none"),
     "split-out-of-range": Code("error", "A split holds a number that is no row"),
@@ -42,9 +50,18 @@ CODES = {
     "matrix-asymmetric": Code("error", "A link has another weight in the other direction"),
     "matrix-diagonal": Code("error", "A post's link to itself is not 1"),
     "illegal-weight": Code("error", "A weight is one that the link rules cannot give"),
-    "nan-weight": Code("warning", "A published spatial matrix stores NaN, which is loaded as no link"),
+    "nan-weight": Code(
+        "warning", "A published spatial matrix stores NaN, which is loaded as no link"
+    ),
     "tiny-weight": Code("info", "Links weigh next to nothing, and count as links"),
     "union-mismatch": Code("error", "`A_simp` is not the union of the three link types"),
-    "owner-mismatch": Code("error", "The owner codes of the posts are not the groups of the social links"),
+    "owner-mismatch": Code(
+        "error", "The owner codes of the posts are not the groups of the social links"
+    ),
     "temporal-gap": Code("info", "Temporal links join posts more than a week apart"),
-}  # fmt: skip
+    "empty-class": Code("warning", "A class has no sample"),
+    "conflicting-labels": Code(
+        "warning", "A sample stands twice in a split, with different labels"
+    ),
+    "sample-leakage": Code("warning", "A held-out split shares samples with another split"),
+}

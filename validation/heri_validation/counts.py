@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from heri_spec.schema import Config
+from heri_validation.codes import Severity
 from heri_validation.findings import Finding, finding
 
 
@@ -21,5 +22,7 @@ def check_expected(
     for name, count in counted.items():
         if (expected := config.expected.get(name, count)) != count:
             message = f"The count is {count:,}, and {config.name} should have {expected:,}."
-            severity = "warning" if name in config.unconfirmed else None
-            yield finding("count-mismatch", file, message, column=name, severity=severity)  # type: ignore[arg-type]
+            # Nothing says that a user's copy of a dataset must be whole.
+            binding = bool(config.files) and name not in config.unconfirmed
+            severity: Severity = "error" if binding else "warning"
+            yield finding("count-mismatch", file, message, column=name, severity=severity)

@@ -21,6 +21,7 @@ from heri_validation.counts import check_recorded
 from heri_validation.derived import check_derived
 from heri_validation.findings import Finding, damage_into, finding
 from heri_validation.matrices import check_matrix, graph_of
+from heri_validation.samples import check_samples
 from heri_validation.tables import check_table
 
 ROWS_PER_BATCH = 16_384
@@ -44,7 +45,8 @@ class _PartsCheck:
             if name in whole:
                 with damage_into(self.found, name):
                     self._part(whole[name])
-        return [*self.found, *check_city(self.contents)]
+        across_files = check_city if self.spec.reader == "city" else check_samples
+        return [*self.found, *across_files(self.contents)]
 
     def _opens(self, part: Part) -> bool:
         before = len(self.found)

@@ -6,7 +6,7 @@ from heri_datasets.cli.options import OutputFormat, Target, TextOrJson
 
 
 def command(target: Target, output: OutputFormat = TextOrJson.text) -> None:
-    """Show a dataset's counts, licence and citation, without downloading it."""
+    """Show a dataset's counts, licence and citation. A city is not downloaded for this."""
     from heri_datasets.loading import open_target
     from heri_datasets.views.summary import counts
 
@@ -22,4 +22,4 @@ def command(target: Target, output: OutputFormat = TextOrJson.text) -> None:
         }
         typer.echo(json.dumps(dataset.header.model_dump(mode="json") | about, indent=1))
     else:
-        typer.echo(f"{dataset!r}\n\n{dataset.licence}\nCite: {dataset.spec.citation.text}")
+        typer.echo(f"{dataset!r}\n\n{dataset.licence}\n{dataset.spec.citation.text}".strip())

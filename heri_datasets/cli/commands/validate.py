@@ -13,12 +13,12 @@ def command(
         bool, typer.Option("--complete", help="An absent part is an error.")
     ] = False,
 ) -> None:
-    """Check a dataset against its spec. Exits with 0 for no error, 1 for errors, 2 if it cannot run."""
-    from heri_datasets.loading import is_name, open_target
-    from heri_validation import validate
+    """Check a dataset against its spec.
 
-    report = (
-        open_target(target).validate(complete) if is_name(target) else validate(target, complete)
-    )
+    The exit status is 0 for no error, 1 for errors, and 2 if the check could not run.
+    """
+    from heri_datasets.checking import validate_target
+
+    report = validate_target(target, complete)
     typer.echo(json.dumps(report.to_dict(), indent=1) if output is TextOrJson.json else report)
     raise typer.Exit(not report.ok)

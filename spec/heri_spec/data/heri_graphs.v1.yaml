@@ -27,6 +27,8 @@ citation:
       doi = {10.3390/ijgi11090469}
     }
 
+reader: city
+
 sources:
   Heri_Graphs: https://raw.githubusercontent.com/zzbn12345/Heri_Graphs/e970190ba533b7e7f4171961f77108bcb159c953/
   WHOSe_Heritage: https://raw.githubusercontent.com/zzbn12345/WHOSe_Heritage/29838433e7df458e3dacc83df18d0815400874b0/

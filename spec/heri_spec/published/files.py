@@ -6,10 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json
-
-from heri_spec.documents import parse, read_document
-from heri_spec.errors import HeriError, UnavailableError, blamed_on
+from heri_spec.documents import read_json
+from heri_spec.errors import HeriError, UnavailableError
 from heri_spec.release.manifest import Header
 from heri_spec.schema import Spec
 
@@ -86,13 +84,7 @@ class FolderFiles(PublishedFiles):
 
     def __init__(self, spec: Spec, folder: Path) -> None:
         self.spec, self.folder = spec, folder
-        known = [table.file for table in spec.tables] + [array.file for array in spec.arrays]
-        present = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_file()}
-        self.paths = {
-            name: present[name.lower()]
-            for name in (*known, spec.node_times_file, HEADER_FILE)
-            if name and name.lower() in present
-        }
+        self.paths = published_paths(spec, folder)
         self.names = self.paths.keys() - {HEADER_FILE}
         if not self.names:
             raise HeriError(
@@ -114,10 +106,22 @@ class FolderFiles(PublishedFiles):
     def header(self) -> Header:
         """What an export recorded; otherwise the files count as made the published way."""
         if path := self.paths.get(HEADER_FILE):
-            with blamed_on(path):
-                return parse(Header, from_json(read_document(path)), str(path))
-        name = re.sub(r"[^\w.-]+", "_", self.folder.name).lstrip(".-")[:80]
-        return published_header(self.spec, name=name or "local")
+            return read_json(path, Header)
+        return published_header(self.spec, name=name_after(self.folder))
+
+
+def published_paths(spec: Spec, folder: Path) -> dict[str, Path]:
+    known = [table.file for table in spec.tables] + [array.file for array in spec.arrays]
+    present = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_file()}
+    return {
+        name: present[name.lower()]
+        for name in (*known, spec.node_times_file, HEADER_FILE)
+        if name and name.lower() in present
+    }
+
+
+def name_after(folder: Path) -> str:
+    return re.sub(r"[^\w.-]+", "_", folder.name).lstrip(".-")[:80] or "local"
 
 
 def published_header(spec: Spec, **fields: Any) -> Header:

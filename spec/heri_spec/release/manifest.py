@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from heri_spec.documents import Document, parse, read_document
 from heri_spec.errors import DamagedFileError, HeriError, blamed_on
 from heri_spec.limits import MAX_ROWS
-from heri_spec.schema import FeatureSpace, Rules, Spec
+from heri_spec.schema import FeatureSpace, Rules, Spec, Table
 from heri_spec.schema.files import Name, Sha256
 from heri_spec.schema.spec import Version
 from heri_spec.specs import load_spec
@@ -50,10 +50,13 @@ class Header(Document):
     split_scheme: str = PUBLISHED_SPLITS
     feature_space: FeatureSpace | None = None
     provenance: dict[str, JsonValue] = {}
+    # What the dataset's own files declare, beyond the spec.
+    tables: tuple[Table, ...] = ()
+    vocabularies: dict[str, tuple[str, ...]] = {}
 
     @property
     def spec(self) -> Spec:
-        return load_spec(self.dataset, self.spec_version)
+        return load_spec(self.dataset, self.spec_version).extended(self.tables, self.vocabularies)
 
     def changed(self, **changes: object) -> "Header":
         """A plain header with these changes, checked."""

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 FEATURES = "x"
 IDS = "ids"
+SAMPLES = "Samples"
+CLASSES = "classes"
 KERNEL_ARRAYS = ("data", "indices", "indptr")
 
 
@@ -38,11 +40,14 @@ class Part:
             self.open(file)
 
     def open(self, file: str) -> Any:
+        """An array, an Arrow table or, for any other file, its path."""
         path, record = self.folder / file, self.record.files.get(file)
         if record is None or not path.is_file():
             raise self._damaged(file, "is missing")
         if (size := path.stat().st_size) != record.bytes:
             raise self._damaged(file, f"has {size:,} bytes instead of {record.bytes:,}")
+        if path.suffix not in (".arrow", ".npy"):
+            return path
         with blamed_on(path, self.label(file)):
             content = _open_table(path) if path.suffix == ".arrow" else _open_array(path)
         dtype = getattr(content, "dtype", None)

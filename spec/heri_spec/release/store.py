@@ -15,11 +15,15 @@ from heri_spec.release.manifest import (
 from heri_spec.release.part import Part
 from heri_spec.schema import Config
 
+WHOLE_COPY = "Get a whole copy of the release."
+
 
 class Store(ABC):
     header: Header
     # For a dataset that is fetched by name, its entry in the spec.
     config: Config | None = None
+    # For a conversion whose images stay in the user's folder, that folder.
+    source_folder: Path | None = None
 
     @abstractmethod
     def offers(self, name: str) -> bool:
@@ -32,10 +36,6 @@ class Store(ABC):
     @abstractmethod
     def part(self, name: str) -> Part:
         """Raises `UnavailableError` for a part that cannot be had."""
-
-    @abstractmethod
-    def verify(self) -> None:
-        """Check the hash of every stored file."""
 
     def part_holding(self, table: str) -> Part:
         """The table's own part or, if that cannot be made, one that stands in for it."""
@@ -82,9 +82,6 @@ class Release(Store):
         for part in self.parts.values():
             part.check()
 
-    def verify(self) -> None:
-        refuse_altered(self.folder, altered_files(self.folder, list(self.parts.values())))
-
     def _current_stamp(self) -> tuple[int, int] | None:
         try:
             status = (self.folder / MANIFEST).stat()
@@ -104,15 +101,19 @@ def altered_files(folder: Path, parts: list[Part]) -> list[Path]:
     ]
 
 
-def refuse_altered(
-    root: Path, altered: list[Path], advice: str = "Get a whole copy of the release."
-) -> None:
+def refuse_altered(root: Path, altered: list[Path], advice: str = WHOLE_COPY) -> None:
     if altered:
         names = [path.relative_to(root).as_posix() for path in altered]
         raise DamagedFileError(
             f"These files in {root} do not match their hashes: {', '.join(names)}. {advice}",
             names[0],
         )
+
+
+def verify_release(folder: Path, advice: str = WHOLE_COPY) -> None:
+    """Check the hash of every file, and name all that fail."""
+    parts = list(Release(folder).parts.values()) if manifest_is_intact(folder) else []
+    refuse_altered(folder, altered_files(folder, parts), advice)
 
 
 def is_release(folder: Path) -> bool:

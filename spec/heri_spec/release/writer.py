@@ -94,6 +94,10 @@ class PartWriter:
         self.files, self.counts = dict(part.record.files), dict(part.record.counts)
         self.sources = dict(part.record.sources)
 
+    def file(self, source: Path, name: str) -> None:
+        """Any other file, as it is."""
+        self._note(shutil.copyfile(source, self._new(name)), ())
+
     def array(self, name: str, values: np.ndarray) -> None:
         dtype = values.dtype.newbyteorder("<")
         self._npy(name, values.shape, dtype, [np.ascontiguousarray(values, dtype)])

@@ -2,17 +2,18 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import quote
 
 from pydantic import Field, JsonValue, model_validator
 
-from heri_spec.documents import Document
+from heri_spec.documents import Document, parse
 from heri_spec.errors import HeriError
 from heri_spec.schema.files import ArrayFile, Name, RemoteFile
 from heri_spec.schema.rules import Rules
-from heri_spec.schema.tables import Table
+from heri_spec.schema.tables import Table, Vocabularies
 
 Version = Annotated[str, Field(pattern=r"^\d{1,9}\.\d{1,9}\.\d{1,9}$")]
 
@@ -26,11 +27,13 @@ class Licence(Document):
     id: str = Field(description="Its SPDX identifier, or `other`")
     url: str
     terms: str
+    on_request: bool = Field(False, description="Fetched only when named, with the terms shown")
+    file: str | None = Field(None, description="The licence file that every copy must include")
 
 
 class Citation(Document):
-    text: str
-    bibtex: str
+    text: str = ""
+    bibtex: str = ""
 
 
 class FeatureSpace(Document):
@@ -62,6 +65,7 @@ class Config(Document):
     files: tuple[RemoteFile, ...] = Field((), description="Its files in the published layout")
     archive: RemoteFile | None = Field(None, description="Or a finished release, packed")
     synthetic_posts: int | None = Field(None, description="Or the size at which it is generated")
+    variant: str = Field("", description="The fold or the file that the reader takes")
     expected: dict[str, int] = Field({}, description="Counts that the data should have")
     unconfirmed: tuple[str, ...] = Field((), description="Expected counts that may be wrong")
 
@@ -75,9 +79,16 @@ class Spec(Document):
     version: int = Field(ge=1)
     title: str
     description: str
-    homepage: str
+    homepage: str = ""
     licence: Licence
-    citation: Citation
+    citation: Citation = Citation()
+    reader: Literal["city", "link_lists", "image_sets", "class_folders", "column_info"] = Field(
+        description="The layout that its files come in"
+    )
+    subfolders: tuple[str, ...] = Field((), description="Where else in a folder the files may lie")
+    split_files: dict[Name, str] = Field({}, description="The file that lists each split")
+    held_out: tuple[str, ...] = Field((), description="Splits that share no sample with another")
+    id_prefixes: dict[str, tuple[str, ...]] = Field({}, description="How each class's IDs start")
     sources: dict[Name, str] = Field({}, description="The address that each source's paths follow")
     tables: tuple[Table, ...]
     arrays: tuple[ArrayFile, ...] = ()
@@ -106,6 +117,18 @@ class Spec(Document):
             if not file.url and file.source not in self.sources:
                 raise ValueError(f"{file.path} needs a url: {file.source!r} is not a known source")
             file.url = file.url or self.sources[file.source] + quote(file.path)
+
+    def extended(self, tables: Sequence[Table], vocabularies: Vocabularies) -> "Spec":
+        """The spec with the tables and lists that one dataset's own files declare."""
+        if not tables and not vocabularies:
+            return self
+        own = {table.name: table for table in (*self.tables, *tables)}
+        fields = {name: getattr(self, name) for name in Spec.model_fields}
+        fields |= {
+            "tables": list(own.values()),
+            "vocabularies": {**self.vocabularies, **vocabularies},
+        }
+        return parse(Spec, fields, f"The tables of this {self.name} dataset")
 
     def table(self, name: str) -> Table:
         for table in self.tables:

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from heri_spec.documents import Document
 
 Kind = Literal["id", "text", "bool", "int", "float", "datetime"]
+Role = Literal["text", "category", "number", "image", "label"]
 Vocabularies = Mapping[str, tuple[str, ...]]
 
 
@@ -28,6 +29,7 @@ class Column(_Field):
     name: str
     kind: Kind
     nullable: bool = False
+    role: Role | None = Field(None, description="What a model takes it for")
     vocabulary: str | None = Field(None, description="The list that the values come from")
     categories: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
@@ -97,6 +99,9 @@ class Table(Document):
 
     def column(self, name: str) -> Column:
         return {column.name: column for column in self.columns}[name]
+
+    def with_role(self, role: Role) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if column.role == role)
 
     def block(self, name: str) -> Block:
         return {block.name: block for block in self.blocks}[name]

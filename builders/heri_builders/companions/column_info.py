@@ -1,0 +1,141 @@
+"""Multimodal-Toolkit's layout: CSV splits, and a JSON file that gives each column's role."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from heri_builders.companions.release import Rows, consecutive_splits
+from heri_spec.documents import read_json
+from heri_spec.errors import HeriError, UnavailableError
+from heri_spec.reading import parse_cells, parse_column, read_table, require_columns
+from heri_spec.release.part import SAMPLES
+from heri_spec.schema import Column, Config, Spec, Table
+from heri_spec.schema.tables import Role
+from heri_spec.table_data import TableData
+
+
+class ColumnInfo(BaseModel):
+    # Other tools keep keys of their own in this file.
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+    text_cols: list[str]
+    label_col: str
+    cat_cols: list[str] = []
+    num_cols: list[str] = []
+    label_list: list[str] = []
+    image_col: str | None = None
+    text_col_sep_token: str | None = None
+
+    @field_validator("text_cols", "cat_cols", "num_cols", "label_list", mode="before")
+    @classmethod
+    def _as_list(cls, value: object) -> object:
+        """R writes a list of one as its entry, and an empty one as null or {}."""
+        return [value] if isinstance(value, str) else value or []
+
+    @field_validator("label_col", "image_col", "text_col_sep_token", mode="before")
+    @classmethod
+    def _as_one(cls, value: object) -> object:
+        """Or, unless told not to, every single value as a list of one."""
+        return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+    def roles(self, path: Path) -> dict[str, Role]:
+        listed: dict[Role, Sequence[str]] = {
+            "text": self.text_cols,
+            "category": self.cat_cols,
+            "number": self.num_cols,
+            "image": [self.image_col] if self.image_col else [],
+            "label": [self.label_col],
+        }
+        roles: dict[str, Role] = {}
+        for role, names in listed.items():
+            for name in names:
+                if roles.setdefault(name, role) != role:
+                    raise HeriError(
+                        f"{path} lists {name!r} as {roles[name]} and as {role}. Keep one."
+                    )
+        return roles
+
+
+def inputs(spec: Spec, folder: Path) -> list[Path]:
+    if not any(folder.glob("column_info*.json")):
+        return []
+    splits = [folder / file for file in spec.split_files.values()]
+    return [*folder.glob("*.json"), *filter(Path.is_file, splits)]
+
+
+def read(spec: Spec, config: Config, folder: Path, files: Mapping[str, Path]) -> Rows:
+    info = read_json(folder / config.variant, ColumnInfo)
+    roles = info.roles(folder / config.variant)
+    paths = {split: files[file] for split, file in spec.split_files.items() if file in files}
+    if not paths:
+        raise UnavailableError(f"This needs {' or '.join(spec.split_files.values())} in {folder}.")
+    cells = {split: read_table(path, roles) for split, path in paths.items()}
+    for split, path in paths.items():
+        require_columns(cells[split], roles, path)
+    # In the CSV's order, in which the text columns are joined.
+    order = next(iter(cells.values())).column_names
+    declared = spec.table(SAMPLES)
+    columns = [_column(name, roles[name], bool(info.label_list)) for name in order if name in roles]
+    table = Table(
+        name=SAMPLES,
+        id=declared.id,
+        description=declared.description,
+        fields=(*declared.fields, *columns),
+    )
+    frames = [_parse(cells[split], table, path, info.label_list) for split, path in paths.items()]
+    ids, splits = consecutive_splits({split: len(rows) for split, rows in cells.items()})
+    fields = dict(pd.concat(frames).items()) | {str(table.id): ids}
+    provenance = {"text_separator": info.text_col_sep_token}
+    return Rows(TableData.of(table, fields), splits, info.label_list, {**provenance})
+
+
+def read_rows(path: Path, table: Table) -> TableData:
+    """New rows for a trained model, in a file of their own. Any label in it is left unread."""
+    features = [column.name for column in table.columns if column.role not in (None, "label")]
+    cells = read_table(path, features)
+    require_columns(cells, features, path)
+    fields = dict(_parse(cells.select(features), table, path, ()).items())
+    return TableData.of(
+        table, fields | {str(table.id): [str(row + 1) for row in range(len(cells))]}
+    )
+
+
+def _column(name: str, role: Role, has_classes: bool) -> Column:
+    if role == "label":
+        return Column(name=name, kind="int" if has_classes else "float", role=role, description="")
+    return Column(
+        name=name,
+        kind="float" if role == "number" else "text",
+        role=role,
+        nullable=True,
+        description="",
+    )
+
+
+def _parse(cells: pa.Table, table: Table, path: Path, classes: Sequence[str]) -> pd.DataFrame:
+    parsed = {}
+    for column in table.columns:
+        if column.role and column.name in cells.column_names:
+            if column.role == "label" and classes:
+                values = _class_numbers(cells, column.name, path, classes)
+            else:
+                values = parse_column(
+                    cells, column.name, column.kind, path, required=not column.nullable
+                )
+            parsed[column.name] = values.to_pandas()
+    return pd.DataFrame(parsed)
+
+
+def _class_numbers(cells: pa.Table, name: str, path: Path, classes: Sequence[str]) -> pa.Array:
+    """Labels are class numbers; class names, and TRUE and FALSE for two classes, will also do."""
+    if len(parse_cells(cells[name], "int").bad):
+        named = pd.Index(list(dict.fromkeys(classes))).get_indexer(cells[name].to_pandas())
+        if (named >= 0).all() and len(set(classes)) == len(classes):
+            return pa.array(named.astype(np.int64))
+        if len(classes) == 2 and not len(parse_cells(cells[name], "bool").bad):
+            return parse_column(cells, name, "bool", path, required=True).cast(pa.int64())
+    return parse_column(cells, name, "int", path, required=True)

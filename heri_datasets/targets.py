@@ -1,0 +1,59 @@
+"""How a command names a dataset."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from heri_spec.errors import HeriError
+from heri_spec.published.files import published_paths
+from heri_spec.release.manifest import read_manifest
+from heri_spec.release.store import is_release
+from heri_spec.specs import HERI_GRAPHS, load_spec, spec_versions
+
+_NAMED = re.compile(r"(\w+)(?:/([\w.-]+))?(?:@([\d.]+))?(?::(.+))?")
+
+
+class Target(NamedTuple):
+    name: str
+    config: str | None = None
+    version: str | None = None
+    folder: Path | None = None
+
+
+def parse_target(target: str | Path) -> Target:
+    """`NAME[/CONFIG][@VERSION][:FOLDER]`, or a folder, whose layout then tells the name."""
+    if named := named_target(target):
+        return named
+    folder = Path(target).expanduser()
+    if not folder.is_dir():
+        raise HeriError(
+            f"{target} is neither a folder nor a dataset's name, such as {HERI_GRAPHS}/venice. "
+            "`heri list` shows the names."
+        )
+    name = read_manifest(folder).dataset if is_release(folder) else dataset_in(folder)
+    return Target(name, folder=folder)
+
+
+def named_target(target: str | Path) -> Target | None:
+    """A name that is also a folder means the folder if a dataset's files lie in it."""
+    match = _NAMED.fullmatch(target) if isinstance(target, str) else None
+    if not match or match[1] not in spec_versions():
+        return None
+    folder = Path(target)
+    if folder.is_dir() and (is_release(folder) or published_paths(load_spec(), folder)):
+        return None
+    name, config, version, path = match.groups()
+    if path is None and folder.is_dir() and not load_spec(name).configs[0].remote_files:
+        path = str(folder)
+    return Target(name, config, version, Path(path) if path else None)
+
+
+def dataset_in(folder: Path) -> str:
+    """The dataset whose layout the folder has. Any other counts as a city, and is told so."""
+    if not published_paths(load_spec(), folder):
+        from heri_builders.companions import locate
+
+        for name in spec_versions():
+            if (spec := load_spec(name)).reader != "city" and locate(spec, folder):
+                return name
+    return HERI_GRAPHS
