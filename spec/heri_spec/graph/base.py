@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from heri_spec.graph.checks import checked_indices, checked_integer, checked_rows
-from heri_spec.graph.factor import Factor, csr, starts_of
+from heri_spec.errors import HeriError
+from heri_spec.graph import expansion, queries
+from heri_spec.graph.checks import checked_indices, checked_integer, checked_row, checked_rows
+from heri_spec.graph.factor import Factor, index_type
 from heri_spec.graph.layers import Layers, stack
+from heri_spec.graph.lazy import lazy
 from heri_spec.graph.memory import require_memory
-from heri_spec.graph.operator import Operator
+from heri_spec.graph.operators import Operator
 
 if TYPE_CHECKING:
     import networkx
@@ -53,7 +55,7 @@ class Graph(ABC):
     def shape(self) -> tuple[int, int]:
         return len(self), len(self)
 
-    @cached_property
+    @lazy
     def num_edges(self) -> int:
         """The number of undirected edges, without self-links."""
         return int(self.degree().sum()) // 2
@@ -64,23 +66,25 @@ class Graph(ABC):
         degree = graph._degree + graph._diagonal if self_links else graph._degree
         return degree.astype(np.float64 if weighted else np.int64)
 
-    @cached_property
+    @lazy
     def _degree(self) -> np.ndarray:
         return np.sum([term.degree() for term in self._terms], axis=0)
 
-    @cached_property
+    @lazy
     def _diagonal(self) -> np.ndarray:
         return np.sum([term.diagonal() for term in self._terms], axis=0)
 
-    @cached_property
+    @lazy
     def _layers(self) -> Layers:
         return stack(self._factors)
 
     def __matmul__(self, x: Any) -> Any:
+        """Multiply a NumPy array or a torch tensor, diagonal included."""
         return self.operator() @ x
 
     def operator(self, *, self_links: bool = True, weighted: bool = True) -> Operator:
-        return Operator((self if weighted else self._pattern)._terms, self_links)
+        """This graph as a matrix, optionally without its diagonal or with every weight 1."""
+        return (self if weighted else self._pattern)._operator(None, self_links)
 
     def normalized(
         self,
@@ -89,28 +93,47 @@ class Graph(ABC):
         self_links: bool = True,
         weighted: bool = True,
     ) -> Operator:
-        degree = self.degree(weighted=weighted, self_links=self_links)
-        scale = np.divide(1, degree, out=np.zeros(len(self)), where=degree > 0)
-        scales = (scale, None) if kind == "row" else (np.sqrt(scale),) * 2
-        return Operator((self if weighted else self._pattern)._terms, self_links, *scales)
+        """`D^-1/2 A D^-1/2` or `D^-1 A`. A post without links gets zeros."""
+        if kind not in ("symmetric", "row"):
+            raise HeriError(f"There is no normalisation {kind!r}. Choose from: symmetric, row.")
+        return (self if weighted else self._pattern)._operator(kind, self_links)
+
+    @lazy
+    def _operators(self) -> dict[tuple[str | None, bool], Operator]:
+        return {}
+
+    def _operator(self, kind: str | None, self_links: bool) -> Operator:
+        if (kind, self_links) not in self._operators:
+            left = None if kind is None else self._normalizer(kind, self_links)
+            right = left if kind == "symmetric" else None
+            self._operators[kind, self_links] = Operator(self._terms, self_links, left, right)
+        return self._operators[kind, self_links]
+
+    def _normalizer(self, kind: str, self_links: bool) -> np.ndarray:
+        if any((factor.kernel.data < 0).any() for factor in self._factors):
+            raise HeriError("Negative weights cannot be normalised. Pass weighted=False.")
+        degree = self.degree(weighted=True, self_links=self_links)
+        degree = np.sqrt(degree) if kind == "symmetric" else degree
+        return np.divide(1, degree, out=np.zeros(len(self)), where=degree > 0)
 
     def to_linear_operator(self) -> LinearOperator:
+        """For SciPy's solvers, such as `eigsh` and `cg`."""
         return self.operator().to_linear_operator()
 
     def neighbors(self, post: int, *, self_links: bool = False) -> np.ndarray:
-        from heri_spec.graph.pattern_loops import list_links
-
-        rows = checked_indices([post], len(self), "Rows")
-        ends, columns = np.empty(1, np.int64), np.empty(len(self), np.int64)
-        list_links(self._layers, rows, False, self_links, ends, columns, np.empty(len(self)))
-        return columns[: ends[0]].copy()
+        """The rows that this one is linked to, ascending."""
+        return queries.neighbors(self._layers, checked_row(post, len(self)), bool(self_links))
 
     def sample_neighbors(
         self, rows: ArrayLike, count: int, seed: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows, random = checked_rows(rows, len(self)), np.random.default_rng(seed)
-        drawn = [random.permutation(self.neighbors(row))[:count] for row in rows]
-        return np.repeat(rows, [len(d) for d in drawn]), np.concatenate([rows[:0], *drawn])
+        """Up to `count` distinct neighbours of each row, drawn uniformly: (rows, neighbours)."""
+        rows = checked_rows(rows, len(self))
+        count = min(checked_integer(count, "count", 0), len(self))
+        counts = np.minimum(self._pattern._degree[rows], count).astype(np.int64)
+        require_memory(16 * counts.sum(), "The sample", "Sample fewer rows or neighbours.")
+        drawn = queries.sample(self._layers, rows, counts, checked_integer(seed, "seed", 0))
+        return np.repeat(rows, counts), drawn
 
     def edges(
         self,
@@ -119,50 +142,56 @@ class Graph(ABC):
         both_directions: bool = False,
         self_links: bool = False,
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        from heri_spec.graph.pattern_loops import list_links
-
-        room = max(checked_integer(batch_size, "batch_size", 1), len(self))
-        left = np.arange(len(self))
-        while len(left):
-            ends, columns, weights = np.empty_like(left), np.empty(room, np.int64), np.empty(room)
-            done = list_links(
-                self._layers, left, not both_directions, self_links, ends, columns, weights
-            )
-            rows = np.repeat(left[:done], np.diff(ends[:done], prepend=0))
-            left = left[done:]
-            for start in range(0, len(rows), batch_size):
-                part = slice(start, min(start + batch_size, len(rows)))
-                yield rows[part], columns[part], weights[part]
+        """Batches of (rows, columns, weights), sorted. Each edge comes once, lower row first."""
+        batch_size = checked_integer(batch_size, "batch_size", 1)
+        most = self.num_edges * (2 if both_directions else 1) + len(self)
+        batch_size = min(batch_size, most + 1)
+        require_memory(24 * batch_size, "One batch of edges", "Choose a smaller batch_size.")
+        return expansion.stream(self._layers, batch_size, not both_directions, bool(self_links))
 
     def weights(self, rows: ArrayLike, columns: ArrayLike) -> np.ndarray:
-        rows, columns = (checked_indices(x, len(self), "Rows") for x in (rows, columns))
-        if not len(rows):
-            return np.zeros(0)
-        found = [f.kernel[f.groups[rows], f.groups[columns]] for f in self._factors]
-        return found[0] if len(found) == 1 else np.any(found, axis=0).astype(np.float64)
+        """`A[rows[k], columns[k]]` for every k; 0 where there is no link."""
+        rows = checked_indices(rows, len(self), "Rows")
+        columns = checked_indices(columns, len(self), "Columns")
+        if len(rows) != len(columns):
+            raise HeriError(f"Give as many rows as columns, not {len(rows)} and {len(columns)}.")
+        return queries.weights(self._layers, rows, columns)
 
     def shared_edges(self, other: Graph) -> int:
-        return sum(np.count_nonzero(other.weights(i, j)) for i, j, _ in self.edges())
+        """How many edges are also in another graph of the same posts, whatever their weights."""
+        if not isinstance(other, Graph) or len(other) != len(self):
+            raise HeriError(
+                f"Edges can only be compared with a graph of the same {len(self)} posts. "
+                "Take a subgraph(rows) of both that holds their common posts, in one order."
+            )
+        sparser, denser = sorted((self, other), key=lambda graph: graph.num_edges)
+        # Comparing rows as bits costs the same however few edges there are.
+        if sparser.num_edges < len(self) ** 2 / 5_000:
+            return sum(int(np.count_nonzero(denser.weights(i, j))) for i, j, _ in sparser.edges())
+        self_links = np.count_nonzero(self._pattern._diagonal * other._pattern._diagonal)
+        return int(queries.shared_entries(self._factors, other._factors) - self_links) // 2
 
     def connected_components(self) -> tuple[int, np.ndarray]:
-        from scipy.sparse.csgraph import connected_components
-
-        return connected_components(self.to_scipy(), directed=False)
+        """The number of components, and each post's, as `scipy.sparse.csgraph` gives them."""
+        return queries.components(self._layers)
 
     def to_scipy(self) -> csr_array:
-        from heri_spec.graph.pattern_loops import list_links
-
-        indptr = starts_of(self.degree(self_links=True))
-        require_memory(12 * indptr[-1], "The expanded matrix")
-        columns, weights = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        list_links(self._layers, np.arange(len(self)), False, True, indptr[1:], columns, weights)
-        return csr(weights, columns, indptr, len(self))
+        """The expanded float64 matrix, diagonal included. Refused if it would not fit in memory."""
+        entries = 2 * self.num_edges + len(self)
+        size = entries * (8 + index_type(entries).itemsize)
+        require_memory(size, f"A SciPy matrix of {self.num_edges:,} edges")
+        return expansion.expand(self._layers, self.degree(self_links=True))
 
     def to_networkx(self) -> networkx.Graph:
+        """Nodes are rows and edges have a `weight`. Refused if it would not fit in memory."""
+        size = self.num_edges * NETWORKX_BYTES_PER_EDGE
+        require_memory(size, f"A networkx graph of {self.num_edges:,} edges")
         import networkx
 
-        require_memory(self.num_edges * NETWORKX_BYTES_PER_EDGE, "The networkx graph")
         graph = networkx.empty_graph(len(self))
-        for batch in self.edges():
-            graph.add_weighted_edges_from(zip(*(part.tolist() for part in batch), strict=True))
+        # One Python integer for each post, rather than two for each edge.
+        nodes = np.array(list(graph), dtype=object)
+        for rows, columns, weights in self.edges():
+            data = ({"weight": weight} for weight in weights.tolist())
+            graph.add_edges_from(zip(nodes[rows], nodes[columns], data, strict=True))
         return graph

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -72,6 +74,13 @@ def checked_rows(rows: ArrayLike, posts: int) -> np.ndarray:
     if rows.shape != (posts,):
         raise HeriError(f"A mask needs one value for each of {posts} posts, not {rows.shape}.")
     return np.flatnonzero(rows)
+
+
+def checked_row(row: Any, posts: int) -> int:
+    with suppress(TypeError):
+        if 0 <= (number := operator.index(row)) < posts:
+            return number
+    raise HeriError(f"A post is given by its row, at least 0 and below {posts}, not by {row!r}.")
 
 
 def checked_integer(value: Any, name: str, least: int) -> int:

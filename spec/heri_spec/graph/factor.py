@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from heri_spec.graph.lazy import lazy
+from heri_spec.graph.memory import require_memory
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+# An entry is stored in 12 bytes, and copied a few times on the way to a product.
+BYTES_PER_PAIR_ENTRY = 60
 
 
 class Factor:
@@ -18,7 +23,7 @@ class Factor:
         self.groups = groups.astype(np.int32)
         self.kernel = kernel
 
-    @cached_property
+    @lazy
     def sizes(self) -> np.ndarray:
         return np.bincount(self.groups, minlength=self.kernel.shape[0])
 
@@ -28,6 +33,14 @@ class Factor:
 
     def pattern(self) -> Factor:
         return self.with_weights(np.ones(self.kernel.nnz))
+
+    def without_lone_self_links(self) -> Factor:
+        """Drop the kernel's diagonal entries that only link a group's one post to itself."""
+        rows = entry_rows(self.kernel)
+        kernel = self.kernel.copy()
+        kernel.data[(rows == kernel.indices) & (self.sizes[rows] == 1)] = 0
+        kernel.eliminate_zeros()
+        return Factor(self.groups, kernel)
 
     def take(self, rows: np.ndarray | slice) -> Factor:
         """The matrix of these posts, without the groups that hold none of them."""
@@ -49,7 +62,7 @@ class Factor:
 
     def intersect(self, other: Factor) -> Factor:
         """Ones where both have a link, factored over the distinct pairs of codes."""
-        from heri_spec.graph.pattern_loops import pair_kernel
+        from heri_spec.graph.pattern_loops import link_pairs
 
         # The loop walks the links of one kernel and looks each up in the other.
         first, groups = distinct(self.groups, other.groups)
@@ -58,7 +71,7 @@ class Factor:
             walked, probed = other, self
             first, groups = distinct(other.groups, self.groups)
         walked_codes, probed_codes = walked.groups[first], probed.groups[first]
-        indptr, indices = pair_kernel(
+        pairs = (
             walked_codes,
             *structure(walked.kernel),
             members(walked_codes, walked.kernel.shape[0])[0],
@@ -66,6 +79,17 @@ class Factor:
             *structure(probed.kernel),
             members(probed_codes, probed.kernel.shape[0])[1],
         )
+        counts = np.empty(len(first), np.int64)
+        link_pairs(*pairs, counts, np.empty(0, np.int32))
+        indptr = starts_of(counts)
+        require_memory(
+            BYTES_PER_PAIR_ENTRY * indptr[-1],
+            "The overlap between the link types",
+            "Use the link types one at a time, or a subgraph(rows).",
+        )
+        indices = np.empty(indptr[-1], np.int32)
+        if len(indices):
+            link_pairs(*pairs, indptr, indices)
         return Factor(groups, csr(np.ones(len(indices)), indices, indptr, len(first)))
 
     def _walk_length(self, rows: np.ndarray) -> float:
@@ -73,11 +97,15 @@ class Factor:
         return (counts * (self.pattern().kernel @ counts)).sum()
 
 
+def index_type(entries: int) -> np.dtype:
+    return np.dtype(np.int32 if entries < 2**31 else np.int64)
+
+
 def csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, width: int) -> csr_array:
     from scipy.sparse import csr_array
 
-    index_type = np.int32 if len(data) < 2**31 else np.int64
-    parts = (data, indices.astype(index_type, copy=False), indptr.astype(index_type, copy=False))
+    dtype = index_type(len(data))
+    parts = (data, indices.astype(dtype, copy=False), indptr.astype(dtype, copy=False))
     return csr_array(parts, shape=(len(indptr) - 1, width))
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numba
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], signature: Any = None) -> Any:
     try:
-        return numba.njit(function, nogil=True, cache=True)
+        return numba.njit(signature, nogil=True, cache=True)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        return numba.njit(function, nogil=True)
+        return numba.njit(signature, nogil=True)(function)

@@ -1,7 +1,9 @@
 """The union of factored matrices, laid out flat for the compiled loops."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,3 +37,9 @@ def stack(factors: Sequence[Factor]) -> Layers:
         order % max(1, codes.shape[1]),
         starts_of(np.diff(starts)[indices]),
     )
+
+
+@cache
+def loops() -> Any:
+    """The compiled loops, whose import brings in Numba."""
+    return import_module("heri_spec.graph.pattern_loops")

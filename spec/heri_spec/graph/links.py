@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from heri_spec.graph.base import Graph
 from heri_spec.graph.checks import checked_indices, checked_kernel, checked_rows
-from heri_spec.graph.factor import Factor
+from heri_spec.graph.factor import Factor, csr
+from heri_spec.graph.lazy import lazy
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -30,14 +30,14 @@ class Links(Graph):
     @property
     def groups(self) -> np.ndarray:
         """Each post's group code, read-only."""
-        groups = self._factor.groups.view()
-        groups.flags.writeable = False
-        return groups
+        return _read_only(self._factor.groups)
 
-    @property
+    @lazy
     def kernel(self) -> csr_array:
-        """The weights between groups. To change them, make new Links from a copy."""
-        return self._factor.kernel
+        """The weights between groups, read-only."""
+        kernel = self._factor.kernel
+        data, indices, indptr = map(_read_only, (kernel.data, kernel.indices, kernel.indptr))
+        return csr(data, indices, indptr, kernel.shape[1])
 
     def subgraph(self, rows: ArrayLike) -> Links:
         return _trusted(self._factor.take(checked_rows(rows, len(self))))
@@ -50,7 +50,7 @@ class Links(Graph):
     def _terms(self) -> list[Factor]:
         return [self._factor]
 
-    @cached_property
+    @lazy
     def _pattern(self) -> Links:
         return _trusted(self._factor.pattern())
 
@@ -69,11 +69,11 @@ class DeferredLinks(Links):
     ) -> None:
         self._name, self._load, self._count = name, load, num_edges
 
-    @cached_property
+    @lazy
     def _factor(self) -> Factor:  # type: ignore[override]
         return self._load(self._name)._factor
 
-    @cached_property
+    @lazy
     def num_edges(self) -> int:
         return self._count(self._name)
 
@@ -82,6 +82,12 @@ class DeferredLinks(Links):
 
     def __repr__(self) -> str:
         return f"<Links: {self._name}>"
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def _trusted(factor: Factor) -> Links:

@@ -19,15 +19,18 @@ CGROUP_NAMES = {
 }
 # Asking the system takes longer than making anything this small.
 ALWAYS_FITS = 32 << 20
+INSTEAD_OF_EXPANDING = (
+    "Work on the graph unexpanded (graph @ x, degree, neighbors), stream it with edges(), "
+    "or expand a subgraph(rows)."
+)
 
 
-def require_memory(size: int, what: str) -> None:
-    """Raise a HeriError unless `size` more bytes fit. `what` begins the message."""
+def require_memory(size: int, what: str, instead: str = INSTEAD_OF_EXPANDING) -> None:
+    """Raise a HeriError unless `size` more bytes fit. `what` begins its message."""
     if size > ALWAYS_FITS and size > (available := _available()):
         raise HeriError(
             f"{what} would take {size / 1e9:,.2f} GB, and {available / 1e9:,.2f} GB of memory is "
-            "available. Work on the graph unexpanded (graph @ x, degree, neighbors), stream it "
-            "with edges(), or expand a subgraph(rows)."
+            f"available. {instead}"
         )
 
 

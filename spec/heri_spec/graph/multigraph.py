@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from heri_spec.errors import HeriError
 from heri_spec.graph.base import Graph
 from heri_spec.graph.factor import Factor
+from heri_spec.graph.lazy import lazy
 from heri_spec.graph.links import DeferredLinks, Links
 
 if TYPE_CHECKING:
@@ -29,19 +29,19 @@ class SimpleGraph(Graph):
     def __init__(self, links: list[Links], num_edges: Callable[[str], int] | None = None) -> None:
         self._links, self._count = links, num_edges
 
-    @cached_property
+    @lazy
     def num_edges(self) -> int:
         return self._count("simple") if self._count else super().num_edges
 
     def subgraph(self, rows: ArrayLike) -> SimpleGraph:
         return SimpleGraph([links.subgraph(rows) for links in self._links])
 
-    @cached_property
+    @lazy
     def _factors(self) -> list[Factor]:
         _require_same_posts(self._links)
         return [links._pattern._factor for links in self._links]
 
-    @cached_property
+    @lazy
     def _terms(self) -> list[Factor]:
         """Inclusion and exclusion: T + S + P - TS - TP - SP + TSP."""
         t, s, p = self._factors

@@ -1,0 +1,49 @@
+"""Questions about links that are answered without expanding the graph."""
+
+import numpy as np
+
+from heri_spec.graph.factor import Factor, csr, distinct, starts_of
+from heri_spec.graph.layers import Layers, loops, stack
+
+
+def neighbors(layers: Layers, row: int, self_links: bool) -> np.ndarray:
+    posts = layers.codes.shape[1]
+    rows, columns = np.array([row]), np.empty(posts, np.int64)
+    buffers = (np.empty_like(rows), columns, np.empty(posts))
+    _, count = loops().list_links(layers, rows, False, self_links, *buffers)
+    return columns[:count].copy()
+
+
+def sample(layers: Layers, rows: np.ndarray, counts: np.ndarray, seed: int) -> np.ndarray:
+    drawn = np.empty(counts.sum(), np.int64)
+    loops().sample_links(layers, rows, counts, np.random.default_rng(seed), drawn)
+    return drawn
+
+
+def weights(layers: Layers, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(rows))
+    loops().look_up(layers, rows, columns, found)
+    return found
+
+
+def shared_entries(first: list[Factor], second: list[Factor]) -> int:
+    """The entries, diagonal included, that are in both unions."""
+    cells, numbers = distinct(*(factor.groups for factor in first + second))
+    return loops().count_shared(stack(first + second), len(first), cells, np.bincount(numbers))
+
+
+def components(layers: Layers) -> tuple[int, np.ndarray]:
+    """Join each post to its groups, and the groups to each other. Posts are numbered first."""
+    from scipy.sparse.csgraph import connected_components
+
+    posts = layers.codes.shape[1]
+    # A group that leads to no post does not join even its own.
+    leads_on = np.diff(layers.reach[layers.indptr]) > 0
+    joined = leads_on[layers.codes.T]
+    filled = np.diff(layers.starts) > 0
+    kept = filled[layers.indices] & np.repeat(filled, np.diff(layers.indptr))
+    counts = np.concatenate([joined.sum(axis=1), np.diff(starts_of(kept)[layers.indptr])])
+    indices = posts + np.concatenate([layers.codes.T[joined], layers.indices[kept]])
+    graph = csr(np.ones(len(indices)), indices, starts_of(counts), len(counts))
+    labels = connected_components(graph, directed=False)[1][:posts]
+    return int(labels.max(initial=-1)) + 1, labels
