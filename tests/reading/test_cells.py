@@ -16,14 +16,22 @@ NOON = datetime(2022, 2, 3, 13, 5)
 @pytest.mark.parametrize(
     ("kind", "cells", "values"),
     [
-        ("id", ["007", " 12 ", "12.0", "5e10", "1@N04", None], ["007", "12", "12", "5e10", "1@N04", None]),
+        (
+            "id",
+            ["007", " 12 ", "12.0", "5e10", "1@N04", None],
+            ["007", "12", "12", "5e10", "1@N04", None],
+        ),
         ("id", [2**63 - 1], [str(2**63 - 1)]),
         ("id", [51859675789.0, math.nan], ["51859675789", None]),
         ("text", ["NA", "None", " x "], ["NA", "None", " x "]),
         ("text", [["é"], None], ['["é"]', None]),
         ("int", ["3.0", " -4", "NA", "1e3", "9007199254740993"], [3, -4, None, 1000, 2**53 + 1]),
         ("int", [3.0, math.nan], [3, None]),
-        ("float", ["1,5", "1,234", "1.234,5", "1\xa0234,5", "2,5E-05"], [1.5, 1.234, 1234.5, 1234.5, 2.5e-5]),
+        (
+            "float",
+            ["1,5", "1,234", "1.234,5", "1\xa0234,5", "2,5E-05"],
+            [1.5, 1.234, 1234.5, 1234.5, 2.5e-5],
+        ),
         ("float", ["1,234.5", "−2", "NA", "-Inf", "１２"], [1234.5, -2, None, -math.inf, 12]),
         ("float", ["0,125", "inf", "nan"], [0.125, math.inf, None]),
         ("float", ["1.234", "nan"], [1.234, None]),
@@ -36,7 +44,7 @@ NOON = datetime(2022, 2, 3, 13, 5)
         ("datetime", ["2/3/2022 1:05 PM", "2/13/2022"], [NOON, datetime(2022, 2, 13)]),
         ("float", [None, None], [None, None]),
     ],
-)  # fmt: skip
+)
 def test_good_cells(kind, cells, values):
     for column in (pa.array(cells), pa.chunked_array([pa.array(cells)[:1], pa.array(cells)[1:]])):
         parsed = parse_cells(column, kind)

@@ -157,13 +157,13 @@ def test_any_content_gives_a_table_or_a_clear_error(tmp_path_factory, name, piec
 
 
 def test_missing_files_and_limits(read, tmp_path):
-    with pytest.raises(HeriError, match="Cannot read .*nothing.csv"):
+    with pytest.raises(HeriError, match=r"Cannot read .*nothing.csv"):
         read_table(tmp_path / "nothing.csv")
     with pytest.raises(HeriError, match="is not a file"):
         read_table(tmp_path)
     with pytest.raises(HeriError, match="columns, and the limit is 20,000"):
         read("a," * limits.MAX_COLUMNS + "a\n")
-    with pytest.raises(HeriError, match="no column 'Criteria i'. Its columns are 'ID', 'x'"):
+    with pytest.raises(HeriError, match=r"no column 'Criteria i'. Its columns are 'ID', 'x'"):
         require_columns(read("id,x\n1,2\n"), NAMES[:2], "t.csv")
 
 

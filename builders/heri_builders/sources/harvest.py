@@ -150,6 +150,6 @@ class Intake:
             f"The nearest outside the radius is {min(distances):,.1f} km from the centre: "
             "check the recipe's centre and radius_km."
             if distances
-            else "Each post needs a place and a date."
+            else "Each post needs a place, a date and, if the source has images, a readable file."
         )
         return f"Every post was set aside: {listed}. {fix}"

@@ -119,7 +119,9 @@ def _as_list(cell: str) -> list[str] | None:
 def _tag(item: object) -> str:
     """Flickr gives each tag as a record that also names its author."""
     if isinstance(item, dict):
-        return str(next((item[key] for key in ("raw", "_content", "tag", "text") if key in item), ""))
+        return str(
+            next((item[key] for key in ("raw", "_content", "tag", "text") if key in item), "")
+        )
     return str(item)
 
 

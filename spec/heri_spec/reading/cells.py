@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -19,7 +19,7 @@ from heri_spec.reading.parsed import Parsed, flags, judged, matches, only
 from heri_spec.reading.tables import require_columns
 
 Kind = Literal["id", "text", "int", "float", "degrees", "bool", "datetime"]
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _TYPES = {
     "int": pa.int64(),
@@ -129,7 +129,10 @@ def _cast(column: Column, target: pa.DataType) -> pa.Array | None:
         with suppress(pa.ArrowInvalid):
             # A cast that fails is slow, so the first cells are tried alone.
             column.slice(0, 16).cast(target)
-            return _without_nan(_whole(column.cast(target)))
+            values = _without_nan(_whole(column.cast(target)))
+            # Arrow takes the year 0000, which stands for no date and which Python cannot hold.
+            if target != TIMESTAMP or pc.min(pc.year(values)).as_py() != 0:
+                return values
     return None
 
 
