@@ -26,10 +26,10 @@ _URL_TAIL = r"""[^\s<>"，。！？、；）]*(?<![.,;:!?)])"""
 _PRIVATE = regex.compile(
     rf"""
       (?:(?:https?|ftp)://|www\.){_URL_TAIL}
-    | [0-9]{{1,20}}@N[0-9]{{2}}                                        # a Flickr user ID
+    | [0-9]{{1,20}}(?:@|%40)N[0-9]{{2}}                                # a Flickr user ID
     | (?:mailto:)?(?:{_NAME}|[.+'-]){{1,64}}@(?:{_NAME}|-){{1,63}}(?:\.(?:{_NAME}|-){{2,63}})+
     | (?<![a-z0-9-])(?:[a-z0-9-]{{1,63}}\.){{1,5}}                     # a bare host name
-      (?: [a-z]{{2,12}}/{_URL_TAIL}
+      (?: (?-i:[a-z]{{2,12}})/{_URL_TAIL}
         | (?:com|net|org|edu|gov|info|biz|(?-i:cn|de|es|eu|fr|io|it|jp|nl|ru|tw|uk))(?![a-z0-9]) )
     | (?<!\w)@[a-z0-9_](?:\.?[a-z0-9_])*                               # a handle
     """,
@@ -38,7 +38,7 @@ _PRIVATE = regex.compile(
 # Flickr strips the punctuation from tags, and machine tags hold IDs and exact coordinates.
 _PRIVATE_TAG = regex.compile(r"(?i)^(?:https?|www)|[0-9]{6}n[0-9]{2}$|^\w+:\w+=")
 _PROFILE_LINK = regex.compile(r"(?i)flickr\.com/(?:people|photos)/[^/]+/?$|[/=]User(?:_talk)?:")
-_LINE_ELEMENTS = ["br", "p", "div", "li", "tr", "td", "th", "blockquote", "h1", "h2", "h3", "h4"]
+_LINE_TAG = regex.compile(r"(?i)</?(?:br|p|div|li|t[dhr]|h[1-6]|blockquote)\b")
 _INVISIBLE = regex.compile(r"[[\p{Cc}\p{Cs}\ufeff\u200b]--\s]", regex.VERSION1)
 
 _SENTENCE_END = regex.compile(
@@ -120,10 +120,7 @@ def _plain_text(markup: str) -> str:
 
 def _without_html(markup: str) -> str:
     with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-        page = BeautifulSoup(markup, "html.parser")
+        page = BeautifulSoup(_LINE_TAG.sub(r"\n\g<0>", markup), "html.parser")
     for link in page.find_all("a", href=_PROFILE_LINK):  # Its text is a user's name.
         link.clear()
-    for element in page.find_all(_LINE_ELEMENTS):
-        element.insert(0, "\n")
-        element.append("\n")
     return page.get_text()

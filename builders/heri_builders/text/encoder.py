@@ -12,7 +12,6 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.fft import dct
 
 from heri_builders.inference import Model, Precision, choose_device, loading, torch_dtype
 from heri_spec.errors import HeriError, needs_extra
@@ -45,11 +44,12 @@ class TextEncoder:
 
     model: Model
     precision: Precision
+    max_tokens: int = MAX_TOKENS
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoded]:
         """The texts' states, in no particular order."""
         tokenizer, network = _load(self.model, self.precision)
-        limit = min(MAX_TOKENS, tokenizer.model_max_length)
+        limit = min(self.max_tokens, _PACK_TOKENS, tokenizer.model_max_length)
         token_ids = tokenizer(list(texts), truncation=True, max_length=limit)["input_ids"]
         packable = _is_packable(network.config)
         lengths = [len(ids) for ids in token_ids]
@@ -83,14 +83,15 @@ def fit_width(vector: np.ndarray) -> np.ndarray:
     width = feature_width()
     if len(vector) <= width:
         return np.pad(vector, (0, width - len(vector)))
-    rotated = dct(vector * _fixed_signs(len(vector)), norm="ortho")
-    return (rotated[:width] * (len(vector) / width) ** 0.5).astype(np.float32)
+    return (vector @ _projection(len(vector), width)).astype(np.float32)
 
 
 @cache
-def _fixed_signs(count: int) -> np.ndarray:
+def _projection(inputs: int, outputs: int) -> np.ndarray:
+    """Random orthogonal directions, scaled so that lengths stay the same on average."""
     # Unlike a Generator, RandomState promises the same stream in every version of NumPy.
-    return np.random.RandomState(0).choice([-1.0, 1.0], count)
+    directions, _ = np.linalg.qr(np.random.RandomState(0).normal(size=(inputs, outputs)))
+    return directions * (inputs / outputs) ** 0.5
 
 
 def _packs(lengths: list[int]) -> list[list[int]]:

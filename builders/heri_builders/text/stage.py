@@ -74,14 +74,18 @@ class TextStage:
         return value_classifiers(self._value_encoder, self._root, self._sentences)
 
     def identity(self) -> dict[str, dict[str, str]]:
-        """For the manifest. All but `values` define the feature space."""
-        translation = {"translation": self._translator.identity()} if self._translator else {}
-        return {"text": self._text_identity(), **translation, "values": self._values_identity()}
+        """For the manifest, after `run`. All but `values` define the feature space."""
+        models = {"text": self._text_identity()}
+        if self._translator:
+            models["translation"] = self._translator.identity()
+        if "classifiers" in vars(self):  # Posts without any text never need them.
+            models["values"] = self._values_identity()
+        return models
 
     def run(
         self, posts: pd.DataFrame, *, map_batches: MapBatches = map, out: np.ndarray | None = None
     ) -> TextColumns:
-        """`posts` has any of `title`, `description`, `tags` and `text`. `out` takes the features."""
+        """`posts` has any of `title`, `description`, `tags` and `text`. Features go to `out`."""
         raw = raw_texts(posts)
         codes, distinct = pd.factorize(pd.Series(raw, dtype=object))
         written = [text.sentences() for text in progress(distinct, label="Cleaning text")]
@@ -146,6 +150,8 @@ class TextStage:
         """Write the texts' embeddings into their `rows` of `features`, and classify them."""
         classes = len(load_spec("heri_graphs").vocabularies["values"])
         first, second = np.zeros((2, len(features), classes), np.float32)
+        if not texts:
+            return first, second, 0
         keys = _keys(texts)
         fill = partial(RowCache.fill, keys=keys, items=texts, batch_size=_BATCH)
         readings = embeddings = self._cache({"reading": self._values_identity()})

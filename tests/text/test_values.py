@@ -1,0 +1,94 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heri_builders.text import whose
+from heri_builders.text.stage import TextStage
+from heri_spec.errors import HeriError
+from tests.text.models import label, quick_settings
+
+HEADER = "data,TRUE,fuzzy,split\n"
+
+
+def row(text, split):
+    return f"{text},{label(0)},{label(0, 0.2)},{split}\n"
+
+
+def test_both_classifiers_label_sentences_that_they_have_not_seen(new_stage):
+    texts = {
+        "A painting by a great artist": 0,
+        "Monks worship at the shrine": 5,
+        "Layers of ancient lava and stone": 7,
+        "Wild animals close to extinction": 9,
+    }
+    columns = new_stage().run(pd.DataFrame({"text": list(texts)}))
+    assert columns.first.argmax(axis=1).tolist() == list(texts.values())
+    assert columns.second.argmax(axis=1).tolist() == list(texts.values())
+    assert not np.array_equal(columns.first, columns.second)
+
+
+def test_a_damaged_file_is_trained_again_once_and_to_the_same_bytes(trained, tmp_path, monkeypatch):
+    shutil.copytree(trained / "value_classifiers", tmp_path / "value_classifiers")
+    (file,) = (tmp_path / "value_classifiers").iterdir()
+    whole = file.read_bytes()
+    file.write_bytes(whole[:1000])
+    trainings = []
+    read = whose.training_sentences
+    monkeypatch.setattr(whose, "training_sentences", lambda p: trainings.append(p) or read(p))
+    settings = quick_settings(tmp_path)
+    stages = [TextStage(settings, language="en", cache_dir=tmp_path) for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        one, other = pool.map(lambda stage: stage.classifiers.revision, stages)
+    assert one == other
+    assert len(trainings) == 1
+    assert file.suffix == ".safetensors"
+    assert file.read_bytes() == whole
+
+
+def test_training_sees_no_test_sentence_and_no_echo_of_a_held_out_one(tmp_path):
+    statements, descriptions = tmp_path / "statements.csv", tmp_path / "descriptions.csv"
+    statements.write_text(
+        HEADER
+        + row("the city rsquo s walls of the <NUM> th century . ", "train")
+        + row("a reef with rare corals", "dev")
+        + row("an abbey on a tidal island", "test")
+    )
+    extra = ["the abbey on a tidal island", "a reef with many rare corals", "walls of the city"]
+    descriptions.write_text(HEADER + "".join(row(text, "dev") for text in extra))
+    sentences = whose.training_sentences(statements, descriptions)
+    assert list(zip(sentences.texts, sentences.split, strict=True)) == [
+        ("the city's walls of the century.", "train"),
+        ("a reef with rare corals", "dev"),
+        ("walls of the city", "train"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "There is no file"),
+        ("data,split\nwalls,train\n", "TRUE"),
+        (HEADER + row("walls", "train"), "some that are dev"),
+        (HEADER + row("walls", "val"), "the split 'val'"),
+        (HEADER + "walls,[1 0],[1 0],train\n", r"row 1: TRUE is '\[1 0\]'"),
+    ],
+)
+def test_a_bad_training_file_is_explained(new_stage, tmp_path, content, message):
+    if content:
+        (tmp_path / "mine.csv").write_text(content)
+    with pytest.raises(HeriError, match=message):
+        new_stage(value_sentences=tmp_path / "mine.csv").run(pd.DataFrame({"title": ["Gate"]}))
+
+
+def test_the_real_sentences_are_read_whole(shared):
+    path = shared / "mirror/WHOSe_Heritage/Data" / whose.STATEMENTS
+    sentences = whose.read_sentences(path)
+    assert pd.Series(sentences.split).value_counts().to_dict() == {
+        "train": 4514,
+        "test": 564,
+        "dev": 563,
+    }
+    assert (sentences.own.argmax(axis=1) + 1 == pd.read_csv(path)["single"]).all()
