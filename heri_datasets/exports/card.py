@@ -1,0 +1,113 @@
+"""The dataset card, from the spec and from what the folder holds."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+
+import yaml
+
+from heri_datasets.exports.hub_index import HubColumn, HubConfig, HubEntry
+from heri_spec.reference import constraints, field_label, markdown_table
+from heri_spec.schema import Spec
+
+_MARKUP = re.compile(r"[\\`*_\[\]()!|#~$:@{}]|(?<=www)\.", re.IGNORECASE)
+
+
+def render_card(spec: Spec, entries: Sequence[HubEntry]) -> str:
+    sections = [
+        f"---\n{yaml.safe_dump(_metadata(spec, entries), sort_keys=False)}---",
+        f"# {spec.title}",
+        f"{spec.description} {spec.homepage}".strip(),
+        "```python\nfrom datasets import load_dataset\n\n"
+        "# This folder's path, or its name on the Hub\n"
+        f'data = load_dataset("{spec.name}", "{entries[0].header.name}")\n```',
+        *(section for entry in entries for section in _entry(entry)),
+        *_vectors(spec),
+        "## Licence",
+        *_licence(spec, entries),
+    ]
+    if spec.citation.text:
+        sections += ["## Citation", spec.citation.text]
+    if spec.citation.bibtex:
+        sections += [f"```bibtex\n{spec.citation.bibtex.strip()}\n```"]
+    return "\n\n".join(sections) + "\n"
+
+
+def plain(text: str) -> str:
+    """Users' text on one line, with nothing in it that Markdown or HTML would act on."""
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return html.escape(_MARKUP.sub(r"\\\g<0>", " ".join(printable.split())), quote=False)
+
+
+def _metadata(spec: Spec, entries: Sequence[HubEntry]) -> dict[str, object]:
+    licence = {"license": spec.licence.id.lower()}
+    if spec.licence.id == "other" and spec.licence.url:
+        name = f"{spec.name}-terms".replace("_", "-")
+        licence |= {"license_name": name, "license_link": spec.licence.url}
+    configs = [
+        {
+            "config_name": config.name,
+            # `datasets` keys its cache on this block, and never looks at the files' content.
+            "description": f"Version {entry.header.version}, content {config.content_key}",
+            "data_files": [{"split": file.split, "path": file.path} for file in config.files],
+        }
+        for entry in entries
+        for config in entry.configs
+    ]
+    tags = {"tags": ["synthetic"]} if any(entry.header.synthetic for entry in entries) else {}
+    return {"pretty_name": spec.title, **licence, **tags, "configs": configs}
+
+
+def _entry(entry: HubEntry) -> Iterator[str]:
+    header = entry.header
+    yield f"## `{header.name}` {header.version}"
+    if header.synthetic:
+        yield "**Synthetic: none of its rows is real.**"
+    if header.description:
+        yield f"About: {plain(header.description)}"
+    if header.feature_space:
+        yield (
+            f"Feature space `{header.feature_space.id}`. Only features of one space can share a "
+            "model."
+        )
+    if entry.left_out:
+        yield f"Not in this export: {', '.join(entry.left_out)}."
+    for config in entry.configs:
+        yield from _config(config)
+
+
+def _config(config: HubConfig) -> Iterator[str]:
+    yield f"### Configuration `{config.name}`"
+    splits = ", ".join(f"{plain(file.split)} {file.rows:,}" for file in config.files)
+    yield f"{config.about}. Rows: {splits}."
+    yield markdown_table(("Column", "Type"), [(plain(c.name), _type(c)) for c in config.columns])
+
+
+def _type(column: HubColumn) -> str:
+    if column.classes:
+        listed = "; ".join(f"{number} {plain(name)}" for number, name in enumerate(column.classes))
+        return f"class number, or -1 for none: {listed}"
+    return f"{column.length} x {column.dtype}" if column.length else column.dtype
+
+
+def _vectors(spec: Spec) -> Iterator[str]:
+    for table in spec.stored_tables:
+        rows, start = [], 0
+        for field in (field for field in table.fields if field.feature):
+            label = f"`{field_label(field)}`"
+            rows.append((start, len(field.names), label, field.description, constraints(field)))
+            start += len(field.names)
+        if rows:
+            yield f"## The vector of {table.name}"
+            yield f"{table.description} It holds 0 where the published table is empty."
+            yield markdown_table(("From", "Length", "Published as", "Meaning", "Rule"), rows)
+
+
+def _licence(spec: Spec, entries: Sequence[HubEntry]) -> Iterator[str]:
+    yield f"{spec.licence.id}: {spec.licence.terms} {spec.licence.url}".strip()
+    if files := [f"`{file}`" for entry in entries for file in entry.licence_files]:
+        yield f"The full terms must stay with the data: {', '.join(files)}."
+    known = {config.name for config in spec.configs}
+    own = [f"`{entry.header.name}`" for entry in entries if entry.header.name not in known]
+    if own and spec.licence.url:
+        yield f"For {', '.join(own)}, the terms of the material's own sources apply too."

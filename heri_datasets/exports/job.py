@@ -1,0 +1,126 @@
+"""What an export is asked for, checked before anything is fetched or written."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from heri_datasets.city import HeriGraphs
+from heri_datasets.dataset import Dataset
+from heri_datasets.exports.formats import Format
+from heri_datasets.loading import open_target
+from heri_spec.atomic import refuse_to_replace
+from heri_spec.errors import AbsentError, HeriError, UnavailableError
+from heri_spec.graph import LINK_TYPES
+from heri_spec.release import Header
+
+DatasetT = TypeVar("DatasetT", bound=Dataset)
+UNION = "simple"
+# What a user may call all the link types together.
+GRAPH = "graph"
+
+
+@dataclass
+class Job(Generic[DatasetT]):
+    dataset: DatasetT
+    # The dataset's own, under the name that the export gives it.
+    header: Header
+    format: Format
+    out: Path
+    overwrite: bool
+    url: str | None
+    links: str | None
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def fetch(self, unused: tuple[str, ...] = ()) -> DatasetT:
+        """The dataset with the parts that can be had, less those that the format has no use for."""
+        dataset = self.dataset.without(*unused)
+        lacking = _absent_parts(dataset)
+        available = dataset.available()
+        for name, part in dataset.spec.parts.items():
+            if name in (*available.parts, *unused, UNION) or part.stands_in_for:
+                continue
+            if name in lacking:
+                reason = str(lacking[name])
+            else:
+                reason = "as asked." if dataset.store.offers(name) else "the dataset has none."
+            if kept := [n for n in available.parts if dataset.spec.parts[n].stands_in_for == name]:
+                reason = f"all but {' and '.join(kept)}; {reason}"
+            self.left_out[name] = reason
+        for split in dataset.spec.split_files if "splits" in available.parts else ():
+            try:
+                available.splits[split]
+            except UnavailableError as error:
+                self.left_out[split] = str(error)
+        if UNION in available.parts and not set(LINK_TYPES) <= set(available.parts):
+            return available.without(UNION)
+        return available
+
+
+def prepare(
+    source: Dataset | str | Path,
+    out: str | Path,
+    format: Format,
+    overwrite: bool,
+    without: list[str],
+    name: str | None,
+    url: str | None,
+    links: str | None,
+) -> Job:
+    for option, value, taker in (("url", url, Format.archive), ("links", links, Format.graphml)):
+        if value is not None and format is not taker:
+            raise HeriError(f"--{option} is for the format {taker} alone. Leave it out.")
+    dataset = source if isinstance(source, Dataset) else open_target(source)
+    if format.needs_a_city and not isinstance(dataset, HeriGraphs):
+        general = " or ".join(other for other in Format if not other.needs_a_city)
+        raise HeriError(
+            f"Only a Heri-Graphs city can be exported as {format}, and this is "
+            f"{dataset.spec.name}. Choose {general}."
+        )
+    if GRAPH in without:
+        without = [part for part in without if part != GRAPH] + [*LINK_TYPES, UNION]
+    slimmed = dataset.without(*without)
+    if dataset.licence_files and not slimmed.licence_files:
+        raise HeriError(f"Every copy of {dataset.spec.name} must include its licence. Keep it in.")
+    out = Path(out).expanduser()
+    _check_target(dataset, out, format, overwrite)
+    header = dataset.header.changed(name=name or dataset.name)
+    return Job(slimmed, header, format, out, overwrite, url, links)
+
+
+def _check_target(dataset: Dataset, out: Path, format: Format, overwrite: bool) -> None:
+    if format.is_one_file and out.is_dir():
+        raise HeriError(f"{out} is a folder. Name a file, such as {dataset.name}.{format}.")
+    if not format.is_one_file and (out.is_file() or out.suffix == ".zip"):
+        raise HeriError(f"{out} names a file, and {format} is written to a folder. Name a folder.")
+    # The Hub's layout is shared between exports, and replaces only the dataset's own folder in it.
+    if format is not Format.hf:
+        refuse_own_folder(dataset, out)
+        refuse_to_replace(out, overwrite)
+
+
+def refuse_own_folder(dataset: Dataset, target: Path) -> None:
+    """Not even `overwrite` lets an export destroy what it is made from."""
+    store = dataset.store
+    holders = (store, getattr(store, "files", None))
+    for folder in (store.source_folder, *(getattr(each, "folder", None) for each in holders)):
+        if folder and folder.resolve().is_relative_to(target.resolve()):
+            raise HeriError(f"{target} holds the dataset's own files. Export to another folder.")
+
+
+def _absent_parts(dataset: Dataset) -> dict[str, AbsentError]:
+    """Fetch every part, and stop at one that a second try might bring."""
+    dataset.part("ids")
+    absent: dict[str, AbsentError] = {}
+    for name, part in dataset.spec.parts.items():
+        if name in dataset.parts or (part.stands_in_for in absent and dataset.store.offers(name)):
+            try:
+                dataset.part(name)
+            except AbsentError as error:
+                absent[name] = error
+            except UnavailableError as error:
+                raise UnavailableError(
+                    f"Nothing was exported, because the part {name!r} could not be fetched. "
+                    f"Try again, or leave it out with --without {name}.\n{error}"
+                ) from error
+    return absent

@@ -1,0 +1,36 @@
+"""What the two published layouts share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from heri_datasets.city import HeriGraphs
+from heri_datasets.exports.job import Job
+from heri_spec.atomic import staged_folder
+from heri_spec.progress import progress
+from heri_spec.published.files import HEADER_FILE
+from heri_spec.table_data import TableData
+
+CELLS_PER_BATCH = 2**20
+
+
+@contextmanager
+def published_folder(job: Job[HeriGraphs], city: HeriGraphs) -> Iterator[Path]:
+    """The staged folder, with the header and the splits in it."""
+    with staged_folder(job.out, job.overwrite) as folder:
+        header = job.header.model_dump_json(indent=1, exclude_none=True)
+        (folder / HEADER_FILE).write_bytes(f"{header}\n".encode())
+        # Beside CSV files too, since not all splits follow from the labels.
+        if "splits" in city.parts:
+            array = city.spec.array("splits")
+            splits = {keys[0]: city.splits[name] for name, keys in array.members.items()}
+            np.savez(folder / array.file, **splits)  # type: ignore[arg-type]
+        yield folder
+
+
+def table_batches(city: HeriGraphs, name: str) -> Iterator[TableData]:
+    step = CELLS_PER_BATCH // len(city.spec.table(name).names)
+    for start in progress(range(0, len(city), step), label=name):
+        yield city.table_data(name, slice(start, start + step))
