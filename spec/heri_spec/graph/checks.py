@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from heri_spec.errors import HeriError
+from heri_spec.graph.factor import csr
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -50,7 +51,7 @@ def checked_kernel(kernel: Any) -> csr_array:
             f"The kernel must be symmetric, but [{a}, {b}] is {kernel[a, b]} and [{b}, {a}] is "
             f"{kernel[b, a]}. To take the mean of both directions, pass (kernel + kernel.T) / 2."
         )
-    return kernel
+    return csr(kernel.data, kernel.indices, kernel.indptr, kernel.shape[1])
 
 
 def checked_indices(values: ArrayLike, count: int, name: str) -> np.ndarray:
