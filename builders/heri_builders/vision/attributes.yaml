@@ -4,7 +4,8 @@
 
 # The first labeller compares a photo with each prompt. A class scores as its best prompt.
 prompt_template: "a photo of {}."
-temperature: 1.5
+# Softens SigLIP's logits, so that the published threshold lets through about half of mixed photos.
+temperature: 2
 prompts:
   architectural elements:
     - an architectural detail of a building
@@ -160,4 +161,4 @@ faces: {category: people, area: 0.04, share: 0.8}
 
 # Places365's scene attributes are bare words. These make prompts of them and of the scenes.
 scene_template: "a photo of a {}."
-scene_attribute_template: "a photo of a place: {}."
+scene_attribute_template: "a photo of a scene with {}."

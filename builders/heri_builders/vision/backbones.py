@@ -85,11 +85,13 @@ def embed_images(
     return encoded.read(encoded.readable)["embedding"], encoded.problems
 
 
-def load_pretrained(folder: Path, precision: Precision) -> tuple[Any, set[str]]:
-    """A transformers model on the chosen device, and the weights that its files lack."""
+def load_pretrained(folder: Path, precision: Precision) -> tuple[Any, bool]:
+    """A transformers model on the chosen device, and whether its pooler, if any, is trained."""
     with needs_extra("build"):
-        from transformers import AutoModel
+        from transformers import AutoModel, logging
 
+    # Its report on unused and missing weights would alarm; what matters is checked below.
+    logging.set_verbosity_error()
     model, report = AutoModel.from_pretrained(
         folder,
         dtype=torch_dtype(precision),
@@ -97,7 +99,11 @@ def load_pretrained(folder: Path, precision: Precision) -> tuple[Any, set[str]]:
         trust_remote_code=False,
         output_loading_info=True,
     )
-    return model.to(choose_device()).eval(), set(report["missing_keys"])
+    missing = report["missing_keys"]
+    # Missing weights are drawn at random. Classifiers are commonly saved without their pooler.
+    if lacking := sorted(name for name in missing if "pooler" not in name):
+        raise ValueError(f"its files lack {len(lacking)} weights, such as {lacking[0]}.")
+    return model.to(choose_device()).eval(), not missing
 
 
 def _hub_name(source: str | Path, base: Path) -> str | Path:
@@ -128,17 +134,14 @@ def _from_timm(folder: Path, precision: Precision) -> Loaded:
 def _from_transformers(folder: Path, precision: Precision) -> Loaded:
     from transformers import AutoImageProcessor
 
+    model, trained_pooler = load_pretrained(folder, precision)
     processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
     side = processor(Image.new("RGB", (224, 224)), return_tensors="pt")["pixel_values"].shape[-1]
-    model, missing = load_pretrained(folder, precision)
-    # Missing weights are drawn at random. Classifiers are commonly saved without their pooler.
-    if lacking := sorted(name for name in missing if "pooler" not in name):
-        raise ValueError(f"its files lack {len(lacking)} weights, such as {lacking[0]}.")
     tower = getattr(model, "vision_model", model)
 
     def forward(pixels: "torch.Tensor") -> "torch.Tensor":
         output = tower(pixel_values=pixels)
-        pooled = None if missing else output.get("pooler_output")
+        pooled = output.get("pooler_output") if trained_pooler else None
         return output.last_hidden_state[:, 0] if pooled is None else pooled
 
     return forward, side, processor.image_mean, processor.image_std

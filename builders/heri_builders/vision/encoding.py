@@ -5,10 +5,7 @@ takes one image through every model by itself, which is also faster than sharing
 threads. On a GPU every batch is filled up to the same size.
 """
 
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -24,17 +21,15 @@ from heri_builders.vision.images import (
     open_image,
     read_image,
 )
-from heri_builders.vision.networks import Encoder, Network, loaded
+from heri_builders.vision.networks import Encoder, Network, loaded, single_threaded_workers
 from heri_spec.cache import cache_root
-from heri_spec.errors import HeriError, needs_extra
+from heri_spec.errors import HeriError
 from heri_spec.hashing import sha256
 from heri_spec.progress import progress
 
 # Raise this when a change to decoding or resizing makes cached rows stale.
 PREPROCESSING = 1
 CHUNK = 2048
-
-_one_batch_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -141,7 +136,7 @@ def _encode_batch(
                 rows[name][position] = network.run(inputs.pop(name)[None])[0]
         return inputs
 
-    with _single_threaded_workers() as pool:
+    with single_threaded_workers() as pool:
         started = enumerate(pool.map(start, range(len(images))))
         waiting = ((position, inputs) for position, inputs in started if inputs)
         size = max(network.batch_size for network in networks.values())
@@ -155,23 +150,3 @@ def _encode_batch(
 def _run_filled(network: Network, inputs: list[np.ndarray]) -> np.ndarray:
     filler = inputs[:1] * (network.batch_size - len(inputs))
     return network.run(np.stack(inputs + filler))[: len(inputs)]
-
-
-@contextmanager
-def _single_threaded_workers() -> Iterator[ThreadPoolExecutor]:
-    """As many threads as torch would use, in each of which torch uses one."""
-    with needs_extra("build"):
-        import torch
-
-    def limit() -> None:
-        torch.get_num_threads()  # Otherwise a thread's first operation would reset its count.
-        torch.set_num_threads(1)
-
-    with _one_batch_at_a_time:
-        threads = torch.get_num_threads()
-        pool = ThreadPoolExecutor(threads, initializer=limit)
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)

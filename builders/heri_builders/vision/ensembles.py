@@ -1,6 +1,6 @@
 """The paper's heritage-attribute labellers, fitted to the user's own photos.
 
-Nothing fitted is stored. The photos' features are cached, and a seeded fit takes seconds.
+Nothing fitted is stored. The photos' features are cached, and the seeded fit is repeated.
 """
 
 import logging
@@ -93,16 +93,17 @@ def _fit_pair(features: np.ndarray, labels: list[int]) -> list[Any]:
         from sklearn.naive_bayes import GaussianNB
         from sklearn.neighbors import KNeighborsClassifier
         from sklearn.neural_network import MLPClassifier
-        from sklearn.svm import SVC
+        from sklearn.svm import LinearSVC
         from threadpoolctl import threadpool_limits
 
+    svm = LinearSVC(C=0.1, dual=True, random_state=0)
     members = [
         ("forest", ensemble.RandomForestClassifier(random_state=0)),
         ("mlp", MLPClassifier(random_state=0)),
         ("bayes", GaussianNB()),
         ("neighbours", KNeighborsClassifier(weights="distance")),
-        ("svm", CalibratedClassifierCV(SVC(kernel="linear"), cv=FOLDS, ensemble=False)),
-        ("bagging", ensemble.BaggingClassifier(SVC(kernel="linear"), random_state=0)),
+        ("svm", CalibratedClassifierCV(svm, cv=FOLDS, ensemble=False)),
+        ("bagging", ensemble.BaggingClassifier(svm, random_state=0)),
     ]
     voting = ensemble.VotingClassifier(members, voting="soft")
     stacking = ensemble.StackingClassifier(members, LogisticRegression(), cv=FOLDS)

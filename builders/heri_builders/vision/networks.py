@@ -1,7 +1,9 @@
 """What every image model looks like to the code that runs it."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Protocol
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from heri_builders.inference import Precision, choose_device, torch_dtype
+from heri_spec.errors import needs_extra
 
 if TYPE_CHECKING:
     import torch
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 GPU_BATCH = 32
 
 _loading = threading.Lock()
+_one_pool_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Encoder(Protocol):
     def identity(self) -> dict[str, str]: ...
 
     def load(self) -> Network: ...
+
+    def __hash__(self) -> int: ...
 
 
 def loaded(encoder: Encoder) -> Network:
@@ -75,3 +81,23 @@ def torch_network(
 
     width = run(prepare(Image.new("RGB", (1, 1)))[None]).shape[1]
     return Network(prepare, run, width, GPU_BATCH if device.type == "cuda" else 1)
+
+
+@contextmanager
+def single_threaded_workers() -> Iterator[ThreadPoolExecutor]:
+    """As many threads as torch would use, in each of which torch uses one."""
+    with needs_extra("build"):
+        import torch
+
+    def limit() -> None:
+        torch.get_num_threads()  # Otherwise a thread's first operation would reset its count.
+        torch.set_num_threads(1)
+
+    with _one_pool_at_a_time:
+        threads = torch.get_num_threads()
+        pool = ThreadPoolExecutor(threads, initializer=limit)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)

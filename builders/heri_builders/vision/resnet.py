@@ -42,7 +42,7 @@ class FusedConvolution(Convolution):
         if self.packed is None:
             self.packed = onednn._reorder_convolution_weight(self.weight, *geometry, list(x.shape))
         layer = (self.packed, self.bias, *geometry)
-        activation = ("relu" if self.relu else "none", [], "")
+        activation: tuple = ("relu" if self.relu else "none", [], "")
         if shortcut is None:
             return onednn._convolution_pointwise(x, *layer, *activation)
         return onednn._convolution_pointwise_.binary(shortcut, x, *layer, "add", None, *activation)

@@ -1,7 +1,7 @@
 """Scores for classes that are described in words, from SigLIP's cached image embeddings."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from heri_builders.inference import Model, Precision, choose_device, loading
 from heri_builders.row_cache import RowCache, Rows, content_key
 from heri_builders.vision.backbones import Backbone, load_pretrained
+from heri_builders.vision.networks import single_threaded_workers
 from heri_spec.cache import cache_root
 from heri_spec.errors import HeriError, needs_extra
 
@@ -22,14 +23,20 @@ def prompt_weights(siglip: Backbone, prompts: Sequence[str], cache_dir: Path | N
     identity = {"prompts": siglip.model.identity(siglip.precision)}
     rows = RowCache(cache_root(cache_dir) / "rows", identity)
     keys = [content_key(prompt) for prompt in prompts]
-    towers = cache(partial(_load, siglip.model, siglip.precision))
-    rows.fill(
-        keys,
-        prompts,
-        lambda batch: _encode(*towers(), batch),
-        batch_size=_PROMPTS_IN_A_BATCH,
-        label="Encoding class names",
-    )
+    if not all(key in rows for key in keys):
+        model, tokenizer = _load(siglip.model, siglip.precision)
+        # SigLIP was trained on texts padded to full length, without a mask.
+        length = model.config.text_config.max_position_embeddings
+        tokens = tokenizer(list(prompts), padding="max_length", max_length=length, truncation=True)
+        with single_threaded_workers() as pool:
+            rows.fill(
+                keys,
+                tokens["input_ids"],
+                partial(_encode, model),
+                batch_size=_PROMPTS_IN_A_BATCH,
+                map_batches=pool.map,
+                label="Encoding class names",
+            )
     return rows.read(keys)["weights"].astype(np.float64)
 
 
@@ -48,16 +55,11 @@ def _load(source: Model, precision: Precision) -> tuple[Any, Any]:
         return model, AutoTokenizer.from_pretrained(source.path(), trust_remote_code=False)
 
 
-def _encode(model: Any, tokenizer: Any, prompts: list[str]) -> Rows:
+def _encode(model: Any, prompts: list[list[int]]) -> Rows:
     import torch
 
-    filled = prompts + [""] * (_PROMPTS_IN_A_BATCH - len(prompts))
-    # SigLIP was trained on texts padded to full length, without a mask.
-    length = model.config.text_config.max_position_embeddings
-    tokens = tokenizer(
-        filled, padding="max_length", max_length=length, truncation=True, return_tensors="pt"
-    )
+    filled = prompts + prompts[:1] * (_PROMPTS_IN_A_BATCH - len(prompts))
     with torch.inference_mode():
-        pooled = model.text_model(tokens["input_ids"].to(choose_device())).pooler_output
+        pooled = model.text_model(torch.tensor(filled, device=choose_device())).pooler_output
         scale = model.logit_scale.float().exp().item()
     return {"weights": scale * unit_rows(pooled[: len(prompts)].float().cpu().numpy())}

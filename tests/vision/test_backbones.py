@@ -1,0 +1,62 @@
+import shutil
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers
+from PIL import Image
+from torchvision.transforms.functional import normalize, to_tensor
+
+from heri_builders.vision.backbones import Backbone, embed_images
+from heri_spec.errors import HeriError
+from tests.vision.models import TINY, file_bytes, noise
+
+
+def embed(source, image, cache, fit="squash"):
+    backbone = Backbone.named(source, precision="float32", fit=fit)
+    return embed_images([file_bytes(image)], backbone, cache_dir=cache)[0]
+
+
+@torch.inference_mode()
+def test_a_timm_backbone_sees_the_padded_image_with_its_own_normalisation(tmp_path):
+    page, square = noise(0, (112, 224)), Image.new("RGB", (224, 224))
+    square.paste(page, (56, 0))
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    config = model.pretrained_cfg
+    expected = model(normalize(to_tensor(square), config["mean"], config["std"])[None])
+    np.testing.assert_allclose(embed("resnet18", page, tmp_path, "pad"), expected, atol=2e-3)
+
+
+@torch.inference_mode()
+def test_siglip_matches_its_own_processor(tmp_path, tiny_siglip):
+    inputs = transformers.AutoImageProcessor.from_pretrained(tiny_siglip)(
+        noise(0), return_tensors="pt"
+    )
+    expected = transformers.AutoModel.from_pretrained(tiny_siglip).get_image_features(**inputs)
+    np.testing.assert_allclose(
+        embed(tiny_siglip, noise(0), tmp_path), expected.pooler_output, atol=0.01
+    )
+
+
+@torch.inference_mode()
+def test_a_classifier_without_a_pooler_does_not_get_a_random_one(tmp_path):
+    model = transformers.ViTForImageClassification(transformers.ViTConfig(**TINY, image_size=32))
+    processor = transformers.ViTImageProcessor(size={"height": 32, "width": 32})
+    model.save_pretrained(tmp_path / "vit")
+    processor.save_pretrained(tmp_path / "vit")
+    image = noise(0, (32, 32))
+    expected = model.eval().vit(**processor(image, return_tensors="pt")).last_hidden_state[:, 0]
+    np.testing.assert_allclose(embed(tmp_path / "vit", image, tmp_path), expected, atol=2e-3)
+
+
+def test_no_readable_image_gives_no_rows(tmp_path, tiny_siglip):
+    embeddings, problems = embed_images([b""], Backbone.named(tiny_siglip), cache_dir=tmp_path)
+    assert (embeddings.shape, list(problems)) == ((0, 32), [0])
+
+
+def test_damaged_weights_name_the_model(tmp_path, tiny_siglip):
+    folder = shutil.copytree(tiny_siglip, tmp_path / "broken")
+    (folder / "model.safetensors").write_bytes(b"half a file")
+    with pytest.raises(HeriError, match="broken could not be loaded"):
+        embed(folder, noise(0), tmp_path)
