@@ -1,0 +1,59 @@
+"""What a built release says about how it was made. Nothing here may name a person or a path."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from heri_builders.pipeline.assembly import Materials, as_published
+from heri_builders.pipeline.recipe import Recipe
+from heri_spec.release import Header
+from heri_spec.schema import FeatureSpace
+from heri_spec.specs import load_spec
+from heri_spec.splitting import PUBLISHED, RANDOM
+
+_LABELLERS = ("values", "attributes")
+
+
+def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
+    spec = load_spec()
+    models = (made.visual.record["models"] if made.visual else {}) | made.textual.record["models"]
+    lat, lon = as_published(np.array([recipe.centre.lat, recipe.centre.lon]), recipe).tolist()
+    return Header(
+        dataset=spec.name,
+        spec_version=spec.version,
+        name=recipe.name,
+        version=recipe.version,
+        description=recipe.description,
+        rules=recipe.rules,
+        # The published rule trains on posts with both labels, and without images there are none.
+        split_scheme=recipe.splits or (PUBLISHED if made.visual else RANDOM),
+        feature_space=_feature_space(recipe, base, models),
+        provenance={
+            "builder": "recipe",
+            "source": recipe.source.kind,
+            "centre": {"lat": lat, "lon": lon},
+            "radius_km": recipe.radius_km,
+            "language": recipe.language,
+            "streets": recipe.streets_kind,
+            "off_street": int(made.travel.off_street.sum()),
+            "set_aside": dict(sorted(Counter(made.harvest.set_aside["reason"]).items())),
+            "publish": recipe.publish.model_dump(),
+            "models": models,
+        },
+    )
+
+
+def _feature_space(recipe: Recipe, base: Path, models: dict[str, dict[str, str]]) -> FeatureSpace:
+    """Thresholds, links, labellers, the city and its language leave the space as it is."""
+    # A local model is known by its hash, whatever its file is called.
+    file_names = {path.name for path in recipe.local_models(base).values()}
+    encoders = {
+        role: {k: v for k, v in model.items() if k != "name" or v not in file_names}
+        for role, model in models.items()
+        if role not in _LABELLERS
+    }
+    rules = {"repeated_text": recipe.rules.repeated_text}
+    if "image" in models and recipe.models.encoder == "places365":
+        rules["scene_weights"] = recipe.rules.scene_weights  # type: ignore[assignment]
+    return FeatureSpace.model_validate({"models": encoders, "rules": rules})

@@ -1,0 +1,80 @@
+"""What a build tells its user."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from heri_builders.streets import MAX_SNAP_M
+from heri_spec.release import Manifest
+from heri_validation import Report
+
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    folder: Path
+    manifest: Manifest
+    report: Report
+    set_aside: pd.DataFrame  # id, reason, origin
+    set_aside_file: Path
+    # How many distinct images and texts went through a model in this run.
+    images_encoded: int
+    texts_encoded: int
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {k: n for part in self.manifest.parts.values() for k, n in part.counts.items()}
+
+    def __str__(self) -> str:
+        counts, manifest = self.counts, self.manifest
+
+        def listed(*names: str, suffix: str = "") -> str:
+            found = (name for name in names if name + suffix in counts)
+            return ", ".join(f"{name} {counts[name + suffix]:,}" for name in found)
+
+        facts = {
+            "posts": f"{manifest.rows:,}, {counts['with_text']:,} with text",
+            "labelled": listed("value", "attribute", suffix="_labelled"),
+            "splits": f"{listed('train', 'val', 'test')} ({manifest.split_scheme})",
+            "edges": listed("temporal", "social", "spatial", "simple", suffix="_edges"),
+            "encoded": f"images {self.images_encoded:,}, texts {self.texts_encoded:,}",
+            "validated": self.report.summary,
+        }
+        return "\n".join(
+            [
+                f"Built {manifest.name} {manifest.version} in {self.folder}",
+                *(f"  {name + ':':<11}{text}" for name, text in facts.items()),
+                *self._set_aside_lines(),
+                *self._notes(),
+            ]
+        )
+
+    def _set_aside_lines(self) -> list[str]:
+        if self.set_aside.empty:
+            return []
+        lines = [f"Set aside {len(self.set_aside):,}, all listed in {self.set_aside_file}"]
+        for reason, count in Counter(self.set_aside["reason"]).most_common():
+            origins = self.set_aside["origin"][self.set_aside["reason"] == reason][:_EXAMPLES]
+            # A file's name may hold control characters, which a terminal would obey.
+            lines += [f"  {reason}: {count:,}"]
+            lines += [f"    {text if text.isprintable() else repr(text)}" for text in origins]
+        return lines
+
+    def _notes(self) -> list[str]:
+        notes, counts = [], self.counts
+        if "features" not in self.manifest.parts:
+            notes.append("The posts have no images: there are no visual features or attributes.")
+        if not counts["train"] and counts["test"]:
+            notes.append(
+                "No post has both labels, so train is empty. `splits: random` in the recipe deals "
+                "every labelled post to train, val and test."
+            )
+        if off_street := self.manifest.provenance["off_street"]:
+            notes.append(
+                f"Posts over {MAX_SNAP_M} m from any street: {off_street:,}. They are linked only "
+                "to each other, by straight lines."
+            )
+        return notes
