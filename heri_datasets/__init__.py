@@ -4,14 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from heri_datasets.city import HeriGraphs
-    from heri_datasets.dataset import Dataset
-    from heri_datasets.loading import load_dataset
-    from heri_datasets.samples import Samples
-    from heri_spec import HeriError
-    from heri_spec.graph import Links, Multigraph
-
-__all__ = ["Dataset", "HeriError", "HeriGraphs", "Links", "Multigraph", "Samples", "load_dataset"]
+    from heri_builders.forget import forget as forget
+    from heri_builders.pipeline import build as build
+    from heri_datasets.city import HeriGraphs as HeriGraphs
+    from heri_datasets.dataset import Dataset as Dataset
+    from heri_datasets.exports import export as export
+    from heri_datasets.loading import load_dataset as load_dataset
+    from heri_datasets.samples import Samples as Samples
+    from heri_spec import HeriError as HeriError
+    from heri_spec.graph import Links as Links
+    from heri_spec.graph import Multigraph as Multigraph
 
 # Imported on first use, which keeps `heri --help` instant.
 _HOMES = {
@@ -21,8 +23,12 @@ _HOMES = {
     "Links": "heri_spec.graph",
     "Multigraph": "heri_spec.graph",
     "Samples": "heri_datasets.samples",
+    "build": "heri_builders.pipeline",
+    "export": "heri_datasets.exports",
+    "forget": "heri_builders.forget",
     "load_dataset": "heri_datasets.loading",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from heri_datasets import splitting
 from heri_datasets.dataset import Dataset, read_only
 from heri_datasets.labels import Labels
+from heri_spec import splitting
 from heri_spec.errors import HeriError, blamed_on
 from heri_spec.graph import LINK_TYPES, Links, Multigraph
 from heri_spec.published.files import ATTRIBUTES, POSTS, TEXTUAL, VALUES, VISUAL
-from heri_spec.release.manifest import BY_TIME, OWNER_DISJOINT, PUBLISHED_SPLITS
 from heri_spec.release.tables import read_features, to_numpy
 from heri_spec.schema import Rules
 
@@ -23,7 +22,8 @@ if TYPE_CHECKING:
     from heri_spec.release.writer import PartWriter
     from heri_spec.table_data import TableData
 
-SCHEMES = (PUBLISHED_SPLITS, OWNER_DISJOINT, BY_TIME)
+LABEL_TABLES = (VALUES, ATTRIBUTES)
+SCHEMES = (splitting.PUBLISHED, splitting.OWNER_DISJOINT, splitting.BY_TIME, splitting.RANDOM)
 
 
 class HeriGraphs(Dataset):
@@ -98,7 +98,7 @@ class HeriGraphs(Dataset):
         return self._varied(rules=self.rules.changed(**changes))
 
     def with_splits(self, scheme: str, seed: int | None = None) -> Self:
-        """The same city split "published", "owner_disjoint" or "by_time"."""
+        """The same city split "published", "owner_disjoint", "by_time" or "random"."""
         if scheme not in SCHEMES:
             raise HeriError(
                 f"Unknown split scheme {scheme!r}. Choose one of: {', '.join(SCHEMES)}."
@@ -166,8 +166,10 @@ class HeriGraphs(Dataset):
             return {}
         from heri_spec.release.writer import table_counts
 
-        counts = table_counts(self.table_data(VALUES)) | table_counts(self.table_data(ATTRIBUTES))
-        return counts | {name: len(rows) for name, rows in self.splits.items()}
+        counts = {name: len(rows) for name, rows in self.splits.items()}
+        for table in filter(self.has_table, LABEL_TABLES):
+            counts |= table_counts(self.table_data(table))
+        return counts
 
     def _varied(self, **changes: object) -> Self:
         varied = self._copy(self.header.changed(**changes), self._left_out)
@@ -176,7 +178,7 @@ class HeriGraphs(Dataset):
         return varied
 
     def _is_relabelled(self, table: str) -> bool:
-        return table in (VALUES, ATTRIBUTES) and self.header.rules != self.store.header.rules
+        return table in LABEL_TABLES and self.header.rules != self.store.header.rules
 
     def _arrays(self, table: str, *fields: str) -> list[np.ndarray]:
         """Stored fields with 0 in empty cells, read without pandas."""
@@ -203,13 +205,14 @@ class HeriGraphs(Dataset):
     def _splits(self) -> dict[str, np.ndarray]:
         if self.header == self.store.header:
             return super()._splits()
-        from heri_spec.labelling import published_splits
-
-        scheme, rules = self.header.split_scheme, self.rules
-        splits = published_splits(self.value_labels.labelled, self.attribute_labels.labelled, rules)
-        if scheme == OWNER_DISJOINT:
-            return splitting.owner_disjoint(splits, self.owners, rules.split_seed)
-        if scheme == BY_TIME:
+        scheme, seed = self.header.split_scheme, self.rules.split_seed
+        # Only the published rule needs both label tables.
+        tables = [t for t in LABEL_TABLES if scheme == splitting.PUBLISHED or self.has_table(t)]
+        labelled = [self.table_data(table).is_true("labelled") for table in tables or LABEL_TABLES]
+        splits = splitting.starting_splits(labelled, seed, scheme)
+        if scheme == splitting.OWNER_DISJOINT:
+            return splitting.owner_disjoint(splits, self.owners, seed)
+        if scheme == splitting.BY_TIME:
             return splitting.by_time(splits, self.table_data(POSTS)["taken"])
         return splits
 

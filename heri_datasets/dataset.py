@@ -12,7 +12,7 @@ import numpy as np
 from heri_spec.errors import HeriError, UnavailableError
 from heri_spec.release import Header, Part, Store
 from heri_spec.release.tables import read_ids, read_splits, read_table_data
-from heri_spec.schema import FeatureSpace
+from heri_spec.schema import FeatureSpace, Spec
 
 if TYPE_CHECKING:
     import datasets
@@ -49,8 +49,12 @@ class Dataset(ABC):
     """Rows in one order, with their splits, tables and views. Parts load on first use."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.header, self.spec = store, store.header, store.header.spec
+        self.store, self.header = store, store.header
         self._left_out: frozenset[str] = frozenset()
+
+    @cached_property
+    def spec(self) -> Spec:
+        return self.header.spec
 
     @property
     def name(self) -> str:

@@ -1,8 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests import published
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -38,3 +41,31 @@ def isolated_from_the_user(tmp_path_factory):
 def real_mirror(shared, monkeypatch):
     monkeypatch.setenv("HERI_MIRROR", str(shared / "mirror"))
     return shared / "mirror"
+
+
+@pytest.fixture(scope="session")
+def small_city(tmp_path_factory):
+    """A synthetic release of 120 posts. Copy it before changing it."""
+    return published.make_city(tmp_path_factory.mktemp("small") / "release")
+
+
+@pytest.fixture(scope="session")
+def layouts(small_city, tmp_path_factory):
+    """The small city under `csv/` and under `numpy/`. Copy them before changing them."""
+    folder = tmp_path_factory.mktemp("layouts")
+    published.write_csv(small_city, folder / "csv")
+    published.write_numpy(small_city, folder / "numpy")
+    return folder
+
+
+@pytest.fixture
+def copy_of(layouts, small_city, tmp_path):
+    """Copies "csv", "numpy" or "release", or several of them, into one folder."""
+
+    def copy(*kinds):
+        for kind in kinds:
+            source = small_city.store.folder if kind == "release" else layouts / kind
+            shutil.copytree(source, tmp_path / "città mia", dirs_exist_ok=True)
+        return tmp_path / "città mia"
+
+    return copy

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from heri_spec.graph import Multigraph
-from heri_spec.labelling import published_splits
-from heri_spec.published.files import ATTRIBUTES, VALUES
 from heri_spec.release import Header
 from heri_spec.release.writer import release_parts
+from heri_spec.splitting import starting_splits
 from heri_spec.table_data import TableData
 
 
@@ -25,7 +24,7 @@ class City:
     # The feature tables, visual before textual, some rows at a time.
     feature_batches: Iterable[Sequence[TableData]]
     graph: Multigraph
-    # By default, those of the published rule.
+    # By default, those of the header's scheme, published or random.
     splits: Mapping[str, np.ndarray] | None = None
 
 
@@ -48,9 +47,7 @@ def write_city(folder: Path, header: Header, city: City) -> None:
 
 
 def _splits_by_rule(header: Header, city: City) -> Mapping[str, np.ndarray] | None:
-    labelled = {
-        data.table.name: data.is_true("labelled") for data in city.tables if "labelled" in data
-    }
-    if header.rules is None or labelled.keys() != {VALUES, ATTRIBUTES}:
+    labelled = [data.is_true("labelled") for data in city.tables if "labelled" in data]
+    if header.rules is None or not labelled:
         return None
-    return published_splits(labelled[VALUES], labelled[ATTRIBUTES], header.rules)
+    return starting_splits(labelled, header.rules.split_seed, header.split_scheme)

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import requests
 
 from heri_builders import web
-from heri_spec.errors import UnavailableError
+from heri_spec.errors import AbsentError, UnavailableError
 from heri_spec.limits import MAX_ARCHIVE_BYTES
 from heri_spec.progress import progress
 
@@ -43,7 +43,9 @@ def _request(session: requests.Session, url: str) -> requests.Response:
             "the server kept answering 429 Too Many Requests, so wait and try again"
         )
     if not reply.ok:
-        raise UnavailableError(f"the server answered {reply.status_code} {reply.reason}")
+        absent = reply.status_code in (requests.codes.not_found, requests.codes.gone)
+        kind = AbsentError if absent else UnavailableError
+        raise kind(f"the server answered {reply.status_code} {reply.reason}")
     return reply
 
 

@@ -9,13 +9,16 @@ import pooch
 import requests
 
 from heri_builders.download import download
-from heri_spec.atomic import staged_file
+from heri_spec.atomic import SCRATCH_MARK, staged_file
 from heri_spec.cache import cache_root, locked
-from heri_spec.errors import UnavailableError
+from heri_spec.errors import AbsentError, UnavailableError
 from heri_spec.hashing import git_blob_id, sha256
 from heri_spec.schema import RemoteFile
 
 BROKEN_TRANSFER_RETRIES = 2
+
+# pooch would announce the scratch folder as the file's place.
+pooch.get_logger().addFilter(lambda record: SCRATCH_MARK not in record.getMessage())
 
 
 class Fetcher:
@@ -51,7 +54,8 @@ class Fetcher:
             return cached
         except (UnavailableError, requests.RequestException) as error:
             origin = f" from the mirror at {urlsplit(self.mirror_url).hostname}"
-            raise UnavailableError(
+            kind = AbsentError if isinstance(error, AbsentError) else UnavailableError
+            raise kind(
                 f"{file.name} cannot be had{origin if self.mirror_url else ''}: {error}. "
                 + self.remedy(file)
             ) from error
@@ -85,7 +89,9 @@ class Fetcher:
 def _from_folder(file: RemoteFile, mirror: Path) -> Path:
     path = mirror / file.mirror_path
     if fault := _fault(file, path):
-        raise UnavailableError(f"the copy in HERI_MIRROR {fault}")
+        # A mirror that is not mounted says nothing of what it holds.
+        kind = AbsentError if mirror.is_dir() and not path.exists() else UnavailableError
+        raise kind(f"the copy in HERI_MIRROR {fault}")
     return path
 
 

@@ -12,6 +12,8 @@ from filelock import FileLock
 
 from heri_spec.errors import HeriError
 
+SCRATCH_MARK = ".heri-"
+
 
 @contextmanager
 def staged_folder(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
@@ -68,7 +70,7 @@ def refuse_to_replace(target: Path, overwrite: bool) -> None:
 
 
 def _scratch_prefix(target: Path) -> str:
-    return f".heri-{zlib.crc32(os.fsencode(target.name)):08x}-"
+    return f"{SCRATCH_MARK}{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 def _recover_from_killed_writers(target: Path) -> None:

@@ -16,6 +16,10 @@ class UnavailableError(HeriError):
     """A file or a part of a dataset cannot be had. The other parts still work."""
 
 
+class AbsentError(UnavailableError):
+    """The mirror or the publisher has no such file, so trying again will not help."""
+
+
 class DamagedFileError(HeriError):
     """A file is truncated, altered or not what its name says."""
 

@@ -1,4 +1,4 @@
-"""What the label tables derive from their probabilities, and the split that follows.
+"""What the label tables derive from their probabilities.
 
 Builders fill columns with these functions, and validation checks columns against them.
 """
@@ -56,15 +56,3 @@ def attribute_categories(
         "category_stack": spelt[second],
         "category_same": first == second,
     }
-
-
-def published_splits(
-    has_value: np.ndarray, has_attribute: np.ndarray, rules: Rules
-) -> dict[str, np.ndarray]:
-    """Train has both labels; the rows with exactly one are dealt to val and test."""
-    rest = np.flatnonzero(has_value ^ has_attribute)
-    # The legacy generator is the published one, and NumPy keeps its stream fixed.
-    dealt = np.random.RandomState(rules.split_seed).permutation(rest)
-    half = len(dealt) // 2
-    train = np.flatnonzero(has_value & has_attribute)
-    return {"train": train, "val": dealt[:half], "test": dealt[half:]}

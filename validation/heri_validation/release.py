@@ -22,7 +22,7 @@ def check_release(folder: Path) -> list[Finding]:
         if not found:
             raise
         return found
-    for name, part in release.spec.parts.items():
+    for name, part in release.header.spec.parts.items():
         if not part.stands_in_for and name not in release.parts:
             message = f"The release has no part {name!r}."
             found.append(finding("absent-part", None, message, column=name))

@@ -1,17 +1,15 @@
 """Splits: in range, disjoint, by the rule, and what leaks between them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from heri_spec.labelling import published_splits
 from heri_spec.published.files import ATTRIBUTES, CONTEXT, VALUES
-from heri_spec.release.manifest import OWNER_DISJOINT, PUBLISHED_SPLITS
+from heri_spec.splitting import OWNER_DISJOINT, PUBLISHED, RANDOM, Splits, starting_splits
 from heri_validation.contents import Contents
 from heri_validation.findings import Finding, finding
 
-Splits = Mapping[str, np.ndarray]
 REPEAT_DECIMALS = 6
 
 
@@ -48,18 +46,22 @@ def check_city_splits(contents: Contents) -> Iterator[Finding]:
 
 
 def _splits_by_rule(contents: Contents) -> Splits | None:
-    values, attributes = (contents.aligned(table, "labelled") for table in (VALUES, ATTRIBUTES))
-    if values is None or attributes is None or contents.header.rules is None:
+    """None if the label tables that are here cannot tell."""
+    header = contents.header
+    tables = [contents.aligned(t, "labelled") for t in (VALUES, ATTRIBUTES) if t in contents.tables]
+    labelled = [data.is_true("labelled") for data in tables if data is not None]
+    # A release with one label table is split by that one. Otherwise the other has been lost.
+    needed = 1 if header.split_scheme == RANDOM and len(tables) == 1 else 2
+    if header.rules is None or len(labelled) < needed:
         return None
-    labelled = values.is_true("labelled"), attributes.is_true("labelled")
-    return published_splits(*labelled, contents.header.rules)
+    return starting_splits(labelled, header.rules.split_seed, header.split_scheme)
 
 
 def _check_rule(
     file: str | None, splits: Splits, by_rule: Splits, contents: Contents
 ) -> Iterator[Finding]:
     nothing = np.empty(0, int)
-    if contents.header.split_scheme == PUBLISHED_SPLITS:
+    if contents.header.split_scheme == PUBLISHED:
         message = (
             "Train has both labels, and the posts with one are dealt to val and test by the seed."
         )

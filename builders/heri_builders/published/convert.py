@@ -8,12 +8,12 @@ from heri_builders.published.graph import published_links
 from heri_builders.published.sources import Sources, refuse_unloadable
 from heri_spec.graph import LINK_TYPES, Multigraph
 from heri_spec.hashing import sha256
-from heri_spec.labelling import published_splits
 from heri_spec.published.files import ATTRIBUTES, CONTEXT, POSTS, TEXTUAL, VALUES, PublishedFiles
 from heri_spec.published.positional import read_splits
 from heri_spec.release import Store
 from heri_spec.release.tables import read_ids, read_table_data
 from heri_spec.release.writer import PartWriter
+from heri_spec.splitting import PUBLISHED, starting_splits
 from heri_spec.table_data import TableData
 from heri_validation.findings import finding
 from heri_validation.splits import check_split_rows
@@ -72,8 +72,8 @@ class _Conversion:
     def _splits(self) -> dict[str, np.ndarray]:
         file = self.spec.array("splits").file
         if file not in self.sources.files.names:
-            labelled = (self._stored(table).is_true("labelled") for table in (VALUES, ATTRIBUTES))
-            return published_splits(*labelled, rules=self.rules)  # type: ignore[misc]
+            labelled = [self._stored(table).is_true("labelled") for table in (VALUES, ATTRIBUTES)]
+            return starting_splits(labelled, self.rules.split_seed, PUBLISHED)
         splits = read_splits(self.spec, self.sources.path(file))
         post_at_array_row = np.argsort(self.sources.array_rows(self.ids))
         refuse_unloadable(check_split_rows(file, splits, self.ids[post_at_array_row]))

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from heri_builders.links import codes_of, social_links, spatial_links, temporal_links
 from heri_builders.published.sources import Sources, refuse_unloadable
-from heri_spec.errors import UnavailableError
+from heri_spec.errors import AbsentError
 from heri_spec.graph import Links
 from heri_spec.published.files import CONTEXT, EDGE_LIST, OWNER_PAIRS
 from heri_spec.published.matrices import read_factors, without_nan
@@ -29,9 +29,7 @@ def published_links(name: str, sources: Sources, ids: pd.Index, rules: Rules) ->
     else:
         (file,) = edge_list
         if not (factors := edge_list_factors(sources.table(EDGE_LIST), array, ids)):
-            raise UnavailableError(
-                f"{file} has no {array.edge_column}. Add {array.file} beside it."
-            )
+            raise AbsentError(f"{file} has no {array.edge_column}. Add {array.file} beside it.")
         groups, kernel = factors
     refuse_unloadable(check_matrix(file, name, (groups, kernel), ids, rules, array.nan_is_no_link))
     # Codes count from 0 in order of first post, as they do when they come from the context.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heri_spec.errors import HeriError, UnavailableError
+from heri_spec.errors import AbsentError, HeriError, UnavailableError
 from heri_spec.published.files import VALUES, PublishedFiles
 from heri_spec.published.positional import read_flags
 from heri_spec.published.tables import read_published_table
@@ -51,12 +51,13 @@ class Sources:
                 try:
                     self.files.path(file)
                 except UnavailableError as error:
-                    errors.append(str(error))
+                    errors.append(error)
                 else:
                     return file
         if not errors:
             raise self.files.absence(" or ".join(candidates))
-        raise UnavailableError("\nOr: ".join(errors))
+        absent = all(isinstance(error, AbsentError) for error in errors)
+        raise (AbsentError if absent else UnavailableError)("\nOr: ".join(map(str, errors)))
 
     def table(self, name: str, file: str | None = None) -> TableData:
         file = file or self.first_at_hand(name)

@@ -153,11 +153,11 @@ tables:
     fields:
       - {name: id, kind: id, description: Photo ID}
       - {name: taken, kind: datetime, description: "When the photo was taken, in local time"}
-      - {name: lat, kind: float, min: -90, max: 90, description: Latitude}
-      - {name: lon, kind: float, min: -180, max: 180, description: Longitude}
+      - {name: lat, kind: float, min: -90, max: 90, description: "Latitude; a built city rounds it to 3 decimals unless its recipe asks"}
+      - {name: lon, kind: float, min: -180, max: 180, description: "Longitude, likewise"}
       - {name: owner, kind: int, min: 0, description: "Owner code, counted from 0 in order of first post"}
-      - {name: street_node, kind: id, nullable: true, description: OpenStreetMap ID of the nearest street node}
-      - {name: text, kind: text, nullable: true, description: The cleaned text}
+      - {name: street_node, kind: id, nullable: true, description: "OpenStreetMap ID of the nearest street node; empty in a built city"}
+      - {name: text, kind: text, nullable: true, description: "The cleaned text; empty in a built city unless its recipe asks"}
 
 node_times_file: GEO_node_dist.csv
 

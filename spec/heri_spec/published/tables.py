@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from heri_spec.errors import DamagedFileError, HeriError
 from heri_spec.published.arrays import read_array
+from heri_spec.published.files import HEADER_FILE
+from heri_spec.published.formulas import unguarded
 from heri_spec.reading import parse_cells, parse_matrix, read_table
 from heri_spec.reading.names import UNNAMED
 from heri_spec.schema import Block, Column, Spec, Table
@@ -81,11 +83,14 @@ class _TextCells:
             lead = table.names[: table.unnamed_lead]
             self.cells = self.cells.rename_columns([*lead, *self.cells.column_names[len(lead) :]])
         self.names = set(self.cells.column_names)
+        # Only an export's text is guarded against spreadsheets.
+        texts = {column.name for column in table.columns if column.kind in ("id", "text")}
+        self.guarded = texts if path.with_name(HEADER_FILE).is_file() else set()
         extra = set() if table.partial else self.names - set(table.names)
         self.unknown = sorted(name for name in extra if not name.startswith(UNNAMED))
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return self.cells[name]
+        return unguarded(self.cells[name]) if name in self.guarded else self.cells[name]
 
     def matrix(self, block: Block) -> np.ndarray:
         return parse_matrix(self.cells, block.names, self.path, dtype=block_dtype(block))

@@ -1,6 +1,8 @@
 """What a release says about itself and about each of its files."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -14,13 +16,11 @@ from heri_spec.schema import FeatureSpace, Rules, Spec, Table
 from heri_spec.schema.files import Name, Sha256
 from heri_spec.schema.spec import Version
 from heri_spec.specs import load_spec
+from heri_spec.splitting import PUBLISHED
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 MANIFEST_HASH = "manifest.sha256"
-PUBLISHED_SPLITS = "published"
-OWNER_DISJOINT = "owner_disjoint"
-BY_TIME = "by_time"
 
 
 class FileRecord(Document):
@@ -47,7 +47,7 @@ class Header(Document):
     description: str = ""
     synthetic: bool = False
     rules: Rules | None = None
-    split_scheme: str = PUBLISHED_SPLITS
+    split_scheme: str = PUBLISHED
     feature_space: FeatureSpace | None = None
     provenance: dict[str, JsonValue] = {}
     # What the dataset's own files declare, beyond the spec.
@@ -78,18 +78,27 @@ def write_manifest(folder: Path, header: Header, rows: int, parts: dict[str, Par
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
+    with _as_damage(), blamed_on(path):
+        data = from_json(read_document(path))
+        # Versions come first: a newer manifest may hold keys that this model does not know.
+        is_newer = data["format_version"] > FORMAT_VERSION
+        spec = None if is_newer else (str(data["dataset"]), int(data["spec_version"]))
+    if spec is None:
+        raise HeriError(
+            f"{path} is in format version {data['format_version']}, and this heri-datasets reads "
+            f"up to version {FORMAT_VERSION}. Upgrade heri-datasets."
+        )
+    load_spec(*spec)
+    with _as_damage():
+        return parse(Manifest, data, str(path))
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
     try:
-        with blamed_on(path):
-            data = from_json(read_document(path))
-            version = data["format_version"]
-        if not isinstance(version, int) or version <= FORMAT_VERSION:
-            return parse(Manifest, data, str(path))
+        yield
     except HeriError as error:
         raise DamagedFileError(str(error), MANIFEST) from error
-    raise HeriError(
-        f"{path} is in format version {version}, and this heri-datasets reads up to version "
-        f"{FORMAT_VERSION}. Upgrade heri-datasets."
-    )
 
 
 def manifest_is_intact(folder: Path) -> bool:

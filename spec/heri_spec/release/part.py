@@ -50,8 +50,9 @@ class Part:
             return path
         with blamed_on(path, self.label(file)):
             content = _open_table(path) if path.suffix == ".arrow" else _open_array(path)
-        dtype = getattr(content, "dtype", None)
-        if content.shape != record.shape or (dtype is not None and dtype.str != record.dtype):
+        is_array = isinstance(content, np.ndarray)
+        dtype = content.dtype.str if is_array and content.flags.c_contiguous else None
+        if content.shape != record.shape or dtype != record.dtype:
             raise self._damaged(file, "has another shape or type than the manifest says")
         return content
 

@@ -56,8 +56,6 @@ class Release(Store):
         self._stamp = self._current_stamp()
         self.manifest = read_manifest(folder)
         self.header = self.manifest.changed()
-        # Refuses a spec version newer than this package knows.
-        self.spec = self.header.spec
         self.parts = {
             name: Part(name, folder / name, record, self.manifest.rows)
             for name, record in self.manifest.parts.items()

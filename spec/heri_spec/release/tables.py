@@ -63,13 +63,28 @@ def read_splits(part: Part) -> dict[str, np.ndarray]:
 
 
 def to_numpy(column: "pa.ChunkedArray") -> np.ndarray:
-    """A stored column, or a stored block as a matrix."""
+    """A stored column, or a stored block as a matrix. An empty cell is NaN, None or false.
+
+    Floats and flags are read from Arrow's buffers, since its own conversion imports pandas.
+    """
     import pyarrow as pa
 
     values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_fixed_size_list(values.type):
-        return values.flatten().to_numpy().reshape(len(values), values.type.list_size)
-    return values.to_numpy(zero_copy_only=False)
+        cells = to_numpy(pa.chunked_array([values.flatten()]))
+        return cells.reshape(len(values), values.type.list_size)
+    if values.type not in (pa.float64(), pa.bool_()) or not len(values):
+        return values.to_numpy(zero_copy_only=False)
+    filled, data = values.buffers()
+    rows = slice(values.offset, values.offset + len(values))
+    if values.type == pa.bool_():
+        return _bits(data)[rows] & _bits(filled)[rows] if values.null_count else _bits(data)[rows]
+    numbers = np.frombuffer(data, np.float64, rows.stop)[rows]
+    return np.where(_bits(filled)[rows], numbers, np.nan) if values.null_count else numbers
+
+
+def _bits(buffer: "pa.Buffer") -> np.ndarray:
+    return np.unpackbits(np.frombuffer(buffer, np.uint8), bitorder="little").view(bool)
 
 
 def read_table_data(spec: Spec, part: Part, name: str, rows: slice = slice(None)) -> "TableData":

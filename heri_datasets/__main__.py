@@ -1,0 +1,3 @@
+from heri_datasets.cli import main
+
+main()

@@ -1,0 +1,52 @@
+import json
+
+from heri_datasets import load_dataset
+from tests.published import edit_csv, heri, run_python
+
+
+def test_list_and_info_need_no_download():
+    assert "heri_graphs/venice_xl" in heri("list").stdout
+    info = json.loads(heri("info", "heri_graphs/amsterdam", "--format", "json").stdout)
+    assert info["counts"]["posts"] == 3727 and "Pereira Roders" in info["citation"]
+
+
+def test_info_counts_a_folder(layouts):
+    assert "posts 120" in heri("info", layouts / "csv").stdout
+
+
+def test_demo_builds_validates_and_summarises(tmp_path):
+    result = heri("demo", "--posts", 50, "--out", tmp_path / "demo")
+    assert result.returncode == 0 and "SYNTHETIC" in result.stdout and "0 errors" in result.stdout
+    assert len(load_dataset("heri_graphs", data_dir=tmp_path / "demo")) == 50
+    again = heri("demo", "--out", tmp_path / "demo")
+    assert again.returncode == 2 and "--overwrite" in again.stderr
+
+
+def test_validate_exits_with_0_1_or_2(copy_of, tmp_path):
+    folder = copy_of("csv")
+    assert heri("validate", folder).returncode == 0
+    assert heri("validate", folder, "--complete").returncode == 1
+    edit_csv(folder / "Attribute_Labels.csv", lambda table: table.assign(conf=2))
+    result = heri("validate", folder, "--format", "json")
+    report = json.loads(result.stdout)
+    assert result.returncode == 1 and report["ok"] is False
+    assert set(report["findings"][0]) == {
+        "code",
+        "severity",
+        "file",
+        "column",
+        "count",
+        "rows",
+        "message",
+    }
+    for nothing in (tmp_path / "nowhere", "heri_graphs/venice"):
+        result = heri("validate", nothing)
+        assert result.returncode == 2 and result.stderr.startswith("error: ") and not result.stdout
+
+
+def test_help_imports_no_data_library():
+    run_python("""
+import sys, heri_datasets.cli
+heavy = {"numpy", "pydantic", "pyarrow"} & set(sys.modules)
+assert not heavy, heavy
+""")

@@ -1,0 +1,154 @@
+"""The published Venice and Suzhou, against the figures that their authors' files give."""
+
+import re
+import runpy
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from heri_datasets import HeriError, load_dataset
+from heri_validation import validate
+from tests.loopback import serving
+from tests.published import MATRICES, register
+
+FIGURES = {
+    "venice": (
+        2951,
+        1761,
+        756,
+        1356,
+        (361, 695, 695),
+        (249120, 242576, 221414, 534513),
+        (271, 330, 935),
+    ),
+    "suzhou": (
+        3137,
+        754,
+        322,
+        1151,
+        (95, 641, 642),
+        (293328, 602821, 415049, 916496),
+        (117, 95, 318),
+    ),
+}
+
+
+def read(path):
+    return pd.read_csv(path, sep="\t", index_col=0)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_the_published_figures(real_mirror, name):
+    ds = load_dataset("heri_graphs", name)
+    assert FIGURES[name] == (
+        len(ds),
+        ds.has_text.sum(),
+        ds.value_labels.labelled.sum(),
+        ds.attribute_labels.labelled.sum(),
+        tuple(len(ds.splits[split]) for split in ("train", "val", "test")),
+        tuple(ds.graph[links].num_edges for links in MATRICES),
+        tuple(len(set(ds.graph[links].groups)) for links in ("temporal", "social", "spatial")),
+    )
+
+
+def test_venice_has_the_published_matrices_and_splits(real_mirror):
+    ds, folder = (
+        load_dataset("heri_graphs", "venice"),
+        real_mirror / "Heri_Graphs/dataset_np/Venice",
+    )
+    for links, file in MATRICES.items():
+        assert (ds.graph[links].to_scipy() != sparse.load_npz(folder / f"{file}.npz")).nnz == 0
+    by_rule = load_dataset("heri_graphs", data_dir=real_mirror / "Heri_Graphs/dataset/Venice")
+    for name, rows in np.load(folder / "train_val_test_idx.npz").items():
+        assert np.array_equal(ds.splits[name.removesuffix("_idx")], rows)
+        assert np.array_equal(by_rule.splits[name.removesuffix("_idx")], rows)
+
+
+def test_both_of_venices_layouts_give_the_same_labels(real_mirror):
+    text, arrays = (
+        load_dataset("heri_graphs", data_dir=real_mirror / f"Heri_Graphs/{layout}/Venice")
+        for layout in ("dataset", "dataset_np")
+    )
+    for name in ("Value_Labels", "Attribute_Labels"):
+        pd.testing.assert_frame_equal(text.table(name), arrays.table(name), atol=1e-15)
+
+
+def test_suzhous_tables_are_joined_by_id(real_mirror):
+    ds, folder = load_dataset("heri_graphs", "suzhou"), real_mirror / "Heri_Graphs/dataset/Suzhou"
+    values, attributes = read(folder / "Value_Labels.csv"), read(folder / "Attribute_Labels.csv")
+    assert ds.ids.tolist() == values["index"].astype(str).tolist()
+    joined = attributes.set_index("ID").loc[values["index"]]
+    assert np.allclose(ds.attribute_labels.probs, joined.iloc[:, :9])
+    assert list(ds.table("Attribute_Labels")) == list(attributes)
+    assert list(ds.table("Value_Labels")) == list(values)
+
+
+def test_no_user_id_enters_a_release(real_mirror, tmp_path):
+    ds = load_dataset("heri_graphs", "suzhou")
+    ds.available().save(tmp_path / "suzhou")
+    assert np.array_equal(ds.posts["owner"], ds.owners)
+    for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
+        assert not re.search(rb"\d{5,}@N\d\d", path.read_bytes()), path
+    assert validate(tmp_path / "suzhou").ok
+
+
+def test_validation_finds_the_known_faults_and_no_error(real_mirror):
+    venice, suzhou = (load_dataset("heri_graphs", name).validate() for name in FIGURES)
+    assert venice.ok and suzhou.ok
+
+    def counts(report):
+        return {(f.code, f.column): (f.severity, f.count) for f in report.findings}
+
+    assert counts(suzhou)["row-order", "ID"] == ("warning", 3137)
+    assert counts(suzhou)["temporal-gap", None] == ("info", 6218)
+    assert counts(suzhou)["uncounted-text", "revised_text"] == ("info", 533)
+    assert counts(venice)["label-leakage", "test"] == ("info", 23)
+    assert round(counts(venice)["owner-leakage", "test"][1] / 695, 2) == 0.70
+    assert "row-order" not in {found.code for found in venice.findings}
+
+
+def test_a_missing_part_says_where_to_get_it(real_mirror):
+    ds = load_dataset("heri_graphs", "venice")
+    with pytest.raises(HeriError) as error:
+        _ = ds.x
+    assert "https://raw.githubusercontent.com/zzbn12345/Heri_Graphs/e970190b" in str(error.value)
+    assert str(real_mirror / "Heri_Graphs/dataset/Venice/Visual_Features.csv") in str(error.value)
+    with pytest.raises(HeriError, match=r"GEO_metadata\.csv"):
+        ds.with_splits("by_time")
+    assert len(set(ds.owners)) == 330
+
+
+def test_the_spec_has_the_published_headers_and_pins(shared):
+    spec = load_dataset("heri_graphs", "venice").spec
+    for name in ("Visual_Features", "Textual_Features"):
+        assert spec.table(name).names == tuple(read(shared / f"samples/headers/{name}.tsv"))
+    pins = pd.read_csv(shared / "pins.tsv", sep="\t", dtype=str).query("source == 'Heri_Graphs'")
+    declared = {f.path: f.git_blob for config in spec.configs for f in config.files if f.git_blob}
+    assert declared == dict(zip(pins["path"], pins["git_blob"], strict=True))
+
+
+def test_full_size_stand_in_features_load_from_both_layouts_and_a_download(
+    shared, tmp_path, monkeypatch
+):
+    folder, source = tmp_path / "mirror/text", shared / "mirror/Heri_Graphs/dataset/Suzhou"
+    monkeypatch.setattr(sys, "argv", ["", str(source), str(folder), "--numpy"])
+    runpy.run_path(str(shared / "tools/standin_features.py"), run_name="__main__")
+    arrays = shutil.copytree(source, tmp_path / "arrays", copy_function=shutil.copyfile)
+    arrays.chmod(0o755)
+    for path in folder.glob("*.npy"):
+        path.rename(arrays / path.name)
+    ids = read(folder / "Value_Labels.csv")["index"]
+    visual = read(folder / "Visual_Features.csv").set_index("ID").loc[ids].iloc[:, 1:]
+    textual = read(folder / "Textual_Features.csv").set_index("index").loc[ids].iloc[:, 4:]
+    expected = np.hstack([visual, textual.fillna(0)]).astype(np.float32)
+    register(tmp_path / "registry", "stand_in", folder)
+    monkeypatch.setenv("HERI_REGISTRY", str(tmp_path / "registry"))
+    with serving(folder.parent) as server:
+        monkeypatch.setenv("HERI_MIRROR", server.url)
+        for where in ({"data_dir": folder}, {"data_dir": arrays}, {"config": "stand_in"}):
+            assert np.array_equal(load_dataset("heri_graphs", **where).x, expected)
+    assert validate(arrays).ok
