@@ -79,13 +79,10 @@ def prepare(
         )
     if GRAPH in without:
         without = [part for part in without if part != GRAPH] + [*LINK_TYPES, UNION]
-    slimmed = dataset.without(*without)
-    if dataset.licence_files and not slimmed.licence_files:
-        raise HeriError(f"Every copy of {dataset.spec.name} must include its licence. Keep it in.")
     out = Path(out).expanduser()
     _check_target(dataset, out, format, overwrite)
     header = dataset.header.changed(name=name or dataset.name)
-    return Job(slimmed, header, format, out, overwrite, url, links)
+    return Job(dataset.without(*without), header, format, out, overwrite, url, links)
 
 
 def _check_target(dataset: Dataset, out: Path, format: Format, overwrite: bool) -> None:

@@ -19,6 +19,10 @@ CELLS_PER_BATCH = 2**20
 @contextmanager
 def published_folder(job: Job[HeriGraphs], city: HeriGraphs) -> Iterator[Path]:
     """The staged folder, with the header and the splits in it."""
+    if "posts" in job.dataset.parts and "posts" not in job.left_out:
+        job.notes.append(
+            "The published layouts have no place for the posts' dates and coordinates."
+        )
     with staged_folder(job.out, job.overwrite) as folder:
         header = job.header.model_dump_json(indent=1, exclude_none=True)
         (folder / HEADER_FILE).write_bytes(f"{header}\n".encode())
