@@ -96,7 +96,7 @@ def _named_store(spec: Spec, config: Config, root: Path, verify: bool) -> Store:
     def unpack(folder: Path) -> None:
         from heri_builders.archive import unpack_release
 
-        unpack_release(config, root, folder)
+        unpack_release(config, root, folder, spec.name)
 
     if config.archive:
         return cached_release(
