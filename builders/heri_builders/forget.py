@@ -186,7 +186,7 @@ def _write_subset(old: Release, kept: np.ndarray, header: Header, folder: Path) 
     with release_parts(folder, header, len(rows)) as part:
         part("ids").ids(read_ids(old.part("ids"))[rows])
         for name, stored in old.parts.items():
-            if old.spec.parts[name].tables:
+            if old.header.spec.parts[name].tables:
                 part(name).tables(_kept_rows(old, stored, kept), len(rows))
         if old.offers("splits"):
             splits = read_splits(old.part("splits"))
@@ -203,12 +203,12 @@ def _numbered_by_first_post(links: Links) -> Links:
 
 
 def _kept_rows(old: Release, part: Part, kept: np.ndarray) -> Iterator[list[TableData]]:
-    tables = old.spec.parts[part.name].tables
+    tables = old.header.spec.parts[part.name].tables
     if tables == (POSTS,):
-        posts = read_table_data(old.spec, part, POSTS).take(np.flatnonzero(kept))
+        posts = read_table_data(old.header.spec, part, POSTS).take(np.flatnonzero(kept))
         yield [posts.changed(owner=codes_of(posts["owner"])[0])]
         return
     for start in range(0, len(kept), _ROWS_AT_ONCE):
         span = slice(start, start + _ROWS_AT_ONCE)
         if len(rows := np.flatnonzero(kept[span])):
-            yield [read_table_data(old.spec, part, name, span).take(rows) for name in tables]
+            yield [read_table_data(old.header.spec, part, name, span).take(rows) for name in tables]
