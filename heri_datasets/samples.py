@@ -65,7 +65,7 @@ class Samples(Dataset):
         links, folder = self._image_links(), self._image_folder
         if folder is None:
             raise UnavailableError("A release holds no images. Use ds.with_images(folder).")
-        return [link and folder / _inside(link) for link in links]
+        return [link and folder / path_inside(link) for link in links]
 
     def with_images(self, folder: str | Path) -> Self:
         """The same dataset, with its images in another folder."""
@@ -114,7 +114,7 @@ def _is_address(link: str) -> bool:
     return link.startswith(("http://", "https://"))
 
 
-def _inside(link: str) -> PurePosixPath:
+def path_inside(link: str) -> PurePosixPath:
     """A link as a path that cannot leave the image folder."""
     if _is_address(link):
         address = urlsplit(link)
