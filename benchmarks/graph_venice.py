@@ -1,7 +1,7 @@
 """Every operation on real Venice, beside the same one on its expanded matrix.
 
 Set HERI_MIRROR to read the published files from a folder. Both sides are warm: the matrices are
-expanded, and the graphs have been used before.
+expanded, and the graphs have been used before, so degrees and neighbour lists are at hand.
 """
 
 from collections.abc import Callable, Iterator

@@ -43,6 +43,7 @@ def test_neighbors_and_weights(city):
     for graph, dense in pairs(city):
         without = off_diagonal(dense)
         for post in range(len(graph)):
+            graph.neighbors(post)[:] = -1  # The caller's own copy.
             assert graph.neighbors(post).tolist() == np.flatnonzero(without[post]).tolist()
             with_self = graph.neighbors(post, self_links=True)
             assert with_self.tolist() == np.flatnonzero(dense[post]).tolist()
@@ -62,6 +63,11 @@ def test_streamed_edges(city, batch_size, both_directions, self_links):
         np.testing.assert_array_equal(
             np.hstack([np.empty((3, 0)), *batches]), [*matrix.nonzero(), matrix[matrix != 0]]
         )
+
+
+def test_neighbors_in_a_large_graph():
+    graph = Links(np.arange(9_000) % 3, np.eye(3))
+    assert graph.neighbors(4).tolist() == [1, *range(7, 9_000, 3)]
 
 
 def test_streaming_takes_flat_memory():
@@ -132,7 +138,8 @@ def test_a_city_of_several_blocks_and_chunks(groups):
     random, posts = np.random.default_rng(groups), 9_000
     links, matrices = [], []
     for _ in LINK_TYPES:
-        kernel = sparse.random_array((groups, groups), density=0.3 / groups, rng=random)
+        ends = random.integers(groups, size=(2, groups // 3))
+        kernel = sparse.coo_array((random.random(groups // 3), ends), shape=(groups, groups))
         kernel = (kernel + kernel.T + sparse.eye_array(groups)).tocsr()
         codes = random.integers(groups, size=posts)
         links.append(Links(codes, kernel))

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
     from scipy.sparse.linalg import LinearOperator
 
-NETWORKX_BYTES_PER_EDGE = 360
+NETWORKX_BYTES_PER_EDGE = 400
+MOST_LISTED_EDGES = 1_500_000  # 24 MB
 
 
 class Graph(ABC):
@@ -49,6 +50,10 @@ class Graph(ABC):
         """The graph of these posts, in this order. Takes indices or a boolean mask."""
 
     def __len__(self) -> int:
+        return self._posts
+
+    @lazy
+    def _posts(self) -> int:
         return len(self._factors[0].groups)
 
     @property
@@ -68,11 +73,11 @@ class Graph(ABC):
 
     @lazy
     def _degree(self) -> np.ndarray:
-        return np.sum([term.degree() for term in self._terms], axis=0)
+        return np.sum([term.row_sums() for term in self._terms], axis=0) - self._diagonal
 
     @lazy
     def _diagonal(self) -> np.ndarray:
-        return np.sum([term.diagonal() for term in self._terms], axis=0)
+        return np.max([factor.diagonal() for factor in self._factors], axis=0)
 
     @lazy
     def _layers(self) -> Layers:
@@ -122,7 +127,18 @@ class Graph(ABC):
 
     def neighbors(self, post: int, *, self_links: bool = False) -> np.ndarray:
         """The rows that this one is linked to, ascending."""
-        return queries.neighbors(self._layers, checked_row(post, len(self)), bool(self_links))
+        row = checked_row(post, self._posts)
+        if self._neighbor_lists and not self_links:
+            return self._neighbor_lists[row].copy()
+        return expansion.row(self._layers, row, bool(self_links))
+
+    @lazy
+    def _neighbor_lists(self) -> list[np.ndarray]:
+        """Kept for a small graph, where listing one row costs more in calls than in work."""
+        if self.num_edges + 8 * len(self) > MOST_LISTED_EDGES:
+            return []
+        columns = [batch[1] for batch in self.edges(both_directions=True)]
+        return np.split(np.concatenate([np.empty(0, np.int64), *columns]), self.degree().cumsum())
 
     def sample_neighbors(
         self, rows: ArrayLike, count: int, seed: int = 0

@@ -4,9 +4,11 @@ A large new array costs a page fault and a wipe for every page, which takes as l
 that fills it.
 """
 
+import math
 import weakref
 from collections import deque
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +19,15 @@ REUSED_SIZES = range(1 << 20, 128 << 20)
 _spare: deque[np.ndarray] = deque(maxlen=4)
 
 
-def empty_matrix(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
-    size = rows * columns * dtype.itemsize
+def empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     if size not in REUSED_SIZES:
-        return _aligned(size).view(dtype).reshape(rows, columns)
+        return _aligned(size).view(dtype).reshape(shape)
     block = _spare_block(size)
     # Behind a memoryview, `lease` is the base of every view, and so outlives them all.
     lease = np.frombuffer(block.data, dtype)
     weakref.finalize(lease, _spare.append, block).atexit = False
-    return lease.reshape(rows, columns)
+    return lease.reshape(shape)
 
 
 def _spare_block(size: int) -> np.ndarray:

@@ -64,7 +64,7 @@ def checked_indices(values: ArrayLike, count: int, name: str) -> np.ndarray:
     if len(indices) and not 0 <= indices.min() <= indices.max() < count:
         outside = indices[(indices < 0) | (indices >= count)][0]
         raise HeriError(f"{name} must be at least 0 and below {count}, but include {outside}.")
-    return np.require(indices, np.int64, "CW")
+    return np.require(indices, np.int64, ["C", "W", "A"])
 
 
 def checked_rows(rows: ArrayLike, posts: int) -> np.ndarray:

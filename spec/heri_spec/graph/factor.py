@@ -36,8 +36,8 @@ class Factor:
 
     def without_lone_self_links(self) -> Factor:
         """Drop the kernel's diagonal entries that only link a group's one post to itself."""
-        rows = entry_rows(self.kernel)
         kernel = self.kernel.copy()
+        rows = np.repeat(np.arange(kernel.shape[0]), np.diff(kernel.indptr))
         kernel.data[(rows == kernel.indices) & (self.sizes[rows] == 1)] = 0
         kernel.eliminate_zeros()
         return Factor(self.groups, kernel)
@@ -53,34 +53,21 @@ class Factor:
     def diagonal(self) -> np.ndarray:
         return self.kernel.diagonal()[self.groups]
 
-    def degree(self) -> np.ndarray:
-        """Row sums without the diagonal. Subtracting it afterwards would lose tiny weights."""
-        kernel = self.kernel
-        rows = entry_rows(kernel)
-        others = self.sizes[kernel.indices] - (kernel.indices == rows)
-        return np.bincount(rows, kernel.data * others, kernel.shape[0])[self.groups]
+    def row_sums(self) -> np.ndarray:
+        return (self.kernel @ self.sizes)[self.groups]
 
-    def intersect(self, other: Factor) -> Factor:
-        """Ones where both have a link, factored over the distinct pairs of codes."""
-        from heri_spec.graph.pattern_loops import link_pairs
+    def intersect(self, other: Factor, weight: float) -> Factor:
+        """`weight` where both have a link, factored over the distinct pairs of codes."""
+        from heri_spec.graph.pair_loops import Side, link_pairs
 
-        # The loop walks the links of one kernel and looks each up in the other.
         first, groups = distinct(self.groups, other.groups)
-        walked, probed = self, other
+        walked, marked = self, other
         if other._walk_length(first) < self._walk_length(first):
-            walked, probed = other, self
+            walked, marked = other, self
             first, groups = distinct(other.groups, self.groups)
-        walked_codes, probed_codes = walked.groups[first], probed.groups[first]
-        pairs = (
-            walked_codes,
-            *structure(walked.kernel),
-            members(walked_codes, walked.kernel.shape[0])[0],
-            probed_codes,
-            *structure(probed.kernel),
-            members(probed_codes, probed.kernel.shape[0])[1],
-        )
+        sides = Side(*walked._by_group(first)), Side(*marked._by_group(first))
         counts = np.empty(len(first), np.int64)
-        link_pairs(*pairs, counts, np.empty(0, np.int32))
+        link_pairs(*sides, counts, np.empty(0, np.int32))
         indptr = starts_of(counts)
         require_memory(
             BYTES_PER_PAIR_ENTRY * indptr[-1],
@@ -89,12 +76,18 @@ class Factor:
         )
         indices = np.empty(indptr[-1], np.int32)
         if len(indices):
-            link_pairs(*pairs, indptr, indices)
-        return Factor(groups, csr(np.ones(len(indices)), indices, indptr, len(first)))
+            link_pairs(*sides, indptr, indices)
+        return Factor(groups, csr(np.full(len(indices), weight), indices, indptr, len(first)))
 
     def _walk_length(self, rows: np.ndarray) -> float:
+        """How many entries these rows have among themselves. Weights are all 1 or all -1."""
         counts = np.bincount(self.groups[rows], minlength=self.kernel.shape[0])
-        return (counts * (self.pattern().kernel @ counts)).sum()
+        return abs((counts * (self.kernel @ counts)).sum())
+
+    def _by_group(self, rows: np.ndarray) -> list[np.ndarray]:
+        kernel, codes = self.kernel, self.groups[rows]
+        numbers = (kernel.indices, codes, *members(codes, kernel.shape[0]))
+        return [kernel.indptr.astype(np.uint64), *(part.astype(np.uint32) for part in numbers)]
 
 
 def index_type(entries: int) -> np.dtype:
@@ -109,15 +102,6 @@ def csr(data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, width: int) -
     return csr_array(parts, shape=(len(indptr) - 1, width))
 
 
-def structure(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Row starts and columns, in the types that the loops are compiled for."""
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
-
-
-def entry_rows(matrix: csr_array) -> np.ndarray:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-
-
 def starts_of(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
 
@@ -125,7 +109,7 @@ def starts_of(counts: np.ndarray) -> np.ndarray:
 def members(codes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Group g holds `order[starts[g]:starts[g + 1]]`, ascending. Returns starts and order."""
     by_group = csr(np.ones(len(codes), bool), codes, np.arange(len(codes) + 1), count).tocsc()
-    return structure(by_group)
+    return by_group.indptr.astype(np.int64), by_group.indices
 
 
 def distinct(*codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

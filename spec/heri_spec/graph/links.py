@@ -51,6 +51,12 @@ class Links(Graph):
         return [self._factor]
 
     @lazy
+    def _degree(self) -> np.ndarray:
+        # Adding a lone post's self-link only to subtract it would round tiny weights away.
+        factor = self._factor.without_lone_self_links()
+        return factor.row_sums() - factor.diagonal()
+
+    @lazy
     def _pattern(self) -> Links:
         return _trusted(self._factor.pattern())
 

@@ -45,9 +45,8 @@ class SimpleGraph(Graph):
     def _terms(self) -> list[Factor]:
         """Inclusion and exclusion: T + S + P - TS - TP - SP + TSP."""
         t, s, p = self._factors
-        ts, tp, sp = t.intersect(s), t.intersect(p), s.intersect(p)
-        pairs = [pair.with_weights(-pair.kernel.data) for pair in (ts, tp, sp)]
-        return [t, s, p, *pairs, ts.intersect(p)]
+        ts, tp, sp = t.intersect(s, -1.0), t.intersect(p, -1.0), s.intersect(p, -1.0)
+        return [t, s, p, ts, tp, sp, ts.intersect(p, 1.0)]
 
     @property
     def _pattern(self) -> SimpleGraph:

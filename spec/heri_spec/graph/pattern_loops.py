@@ -4,115 +4,100 @@ They check no bounds. The casts to unsigned types spare Numba its test for negat
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from heri_spec.graph.jit import compiled
 from heri_spec.graph.layers import Layers
-from heri_spec.graph.vectors import count_bits
+from heri_spec.graph.vectors import count_bits, trailing_zeros
 
 BLOCK_WORDS = 32
 
 
 @compiled
-def link_pairs(
-    walked: ndarray,
-    walked_indptr: ndarray,
-    walked_indices: ndarray,
-    pair_starts: ndarray,
-    probed: ndarray,
-    probed_indptr: ndarray,
-    probed_indices: ndarray,
-    by_probed: ndarray,
-    indptr: ndarray,
-    indices: ndarray,
-) -> None:
-    """Find the pairs of codes, sorted by `walked`, that both kernels link.
-
-    With `indices` empty, counts each row into `indptr`; otherwise fills the rows in.
-    """
-    found = np.empty(len(walked) + 1, np.int32)
-    linked_to = np.full(len(probed_indptr), -1, np.int32)
-    code = -1
-    for pair in by_probed:
-        if probed[pair] != code:
-            code = probed[pair]
-            for entry in range(probed_indptr[code], probed_indptr[code + 1]):
-                linked_to[probed_indices[entry]] = code
-        count = np.uint64(0)
-        for entry in range(walked_indptr[walked[pair]], walked_indptr[walked[pair] + 1]):
-            group = walked_indices[entry]
-            for other in range(np.uint64(pair_starts[group]), np.uint64(pair_starts[group + 1])):
-                found[count] = other
-                count += np.uint64(linked_to[np.uint32(probed[other])] == code)
-        if len(indices):
-            for k in range(np.int64(count)):
-                indices[indptr[pair] + k] = found[k]
-        else:
-            indptr[pair] = count
+def _mark_links(layers: Layers, group: int, bits: ndarray, used_words: ndarray) -> None:
+    """Set the bit of each post that a group is linked to, and a bit for each word so used."""
+    for entry in range(layers.indptr[group], layers.indptr[group + 1]):
+        other = layers.indices[entry]
+        for member in range(np.uint64(layers.starts[other]), np.uint64(layers.starts[other + 1])):
+            post = layers.members[member]
+            bits[np.uint32(post >> 6)] |= 1 << (post & 63)
+            if len(used_words):
+                used_words[post >> 12] |= 1 << (post >> 6 & 63)
 
 
 @compiled
-def _mark_links(
-    layers: Layers, row: int, least: int, bits: ndarray, used_words: ndarray, weight_to: ndarray
-) -> None:
-    """Set the bit of every linked post from `least` on, and flag the words that may hold one."""
-    codes, indptr, indices, data, starts, members, reach = layers
-    for layer in range(len(codes)):
-        first, last = indptr[codes[layer, row]], indptr[codes[layer, row] + 1]
-        few = reach[last] - reach[first] < len(bits) // 4
-        if not few:
-            used_words[least >> 12 :] = -1
-        for entry in range(first, last):
-            group = indices[entry]
-            weight_to[group] = data[entry]
-            for member in range(starts[group + 1] - 1, starts[group] - 1, -1):
-                post = members[np.uint64(member)]
-                if post < least:
-                    break
-                bits[np.uint32(post >> 6)] |= 1 << (post & 63)
-                if few:
-                    used_words[post >> 12] |= 1 << (post >> 6 & 63)
+def _take_bits(bits: ndarray, used_words: ndarray, least: int, found: ndarray) -> int:
+    """List the set bits from `least` on, and clear all. `found` needs four places to spare."""
+    count = 0
+    for block in range(len(used_words)):
+        words, used_words[block] = used_words[block], 0
+        while words:
+            word = block * 64 + trailing_zeros(words)
+            words &= words - 1
+            rest, bits[word] = bits[word], 0
+            if word <= least >> 6:
+                rest &= -1 << (least & 63) if word == least >> 6 else 0
+            end = count + count_bits(rest)
+            while rest:  # Four at a time, set or not, so that the branch is easy to predict.
+                for _ in range(4):
+                    found[np.uint32(count)] = word * 64 + trailing_zeros(rest)
+                    rest &= rest - 1
+                    count += 1
+            count = end
+    return count
 
 
 @compiled
 def list_links(
     layers: Layers,
-    rows: ndarray,
     upper: bool,
     self_links: bool,
+    kept_bits: ndarray,
+    kept_groups: ndarray,
+    rows: ndarray,
     counts: ndarray,
     columns: ndarray,
     weights: ndarray,
 ) -> tuple[int, int]:
-    """Write the links of as many rows as fit. Returns the numbers of those rows and links."""
-    codes = layers.codes
-    # Setting bits and reading them back both merges the layers and sorts.
-    used_words = np.zeros(codes.shape[1] // 4096 + 1, np.int64)
-    bits = np.zeros(len(used_words) * 64, np.int64)
-    weight_to = np.empty(len(layers.indptr))
+    """Write the links of as many rows as fit. Returns the numbers of those rows and links.
+
+    Setting bits and reading them back both merges the layers and sorts. A group with many links
+    keeps its bits for its next post, until another group takes the slot.
+    """
+    codes, indptr, indices, data, _, _, reach = layers
+    bits = np.zeros(kept_bits.shape[1], np.int64)
+    used_words = np.zeros(len(bits) // 64, np.int64)
+    found, weight_to = np.empty(codes.shape[1] + 4, np.uint32), np.empty(len(indptr))
     size = 0
     for index in range(len(rows)):
-        row, start = rows[index], size
-        _mark_links(layers, row, row if upper else 0, bits, used_words, weight_to)
+        row = rows[index]
+        for layer in range(len(codes)):
+            group = codes[layer, row]
+            if reach[indptr[group + 1]] - reach[indptr[group]] < len(bits) // 4:
+                _mark_links(layers, group, bits, used_words)
+                continue
+            slot = group % len(kept_groups)
+            if kept_groups[slot] != group:
+                kept_groups[slot], kept_bits[slot] = group, 0
+                _mark_links(layers, group, kept_bits[slot], used_words[:0])
+            for word in range(len(bits)):
+                bits[word] |= kept_bits[slot, word]
+            used_words[:] = -1
         if not self_links:
             bits[row >> 6] &= ~(1 << (row & 63))
-        for block in range(len(used_words)):
-            words, used_words[block] = used_words[block], 0
-            while words:
-                word = block * 64 + trailing_zeros(words)
-                words &= words - 1
-                rest, bits[word] = bits[word], 0
-                if size + count_bits(rest) > len(columns):
-                    return index, start
-                while rest:
-                    columns[np.uint64(size)] = word * 64 + trailing_zeros(rest)
-                    rest &= rest - 1
-                    size += 1
-        counts[index] = size - start
-        for link in range(np.uint64(start), np.uint64(size)):
-            post = np.uint64(columns[link])
-            weights[link] = weight_to[np.uint32(codes[0, post])] if len(codes) == 1 else 1.0
+        count = counts[index] = _take_bits(bits, used_words, row if upper else 0, found)
+        if size + count > len(columns):
+            return index, size
+        for k in range(count):
+            columns[np.uint64(size + k)] = found[k]
+        if len(codes) > 1:
+            weights[size : size + count] = 1
+        else:
+            for entry in range(indptr[codes[0, row]], indptr[codes[0, row] + 1]):
+                weight_to[indices[entry]] = data[entry]
+            for k in range(count):
+                weights[np.uint64(size + k)] = weight_to[np.uint32(codes[0, found[k]])]
+        size += count
     return len(rows), size
 
 

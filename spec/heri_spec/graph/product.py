@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from heri_spec.graph.buffers import ALIGNMENT, empty_matrix
+from heri_spec.graph.buffers import ALIGNMENT, empty
 from heri_spec.graph.plan import Plan
 from heri_spec.graph.product_loop import sum_rows
 from heri_spec.graph.threads import run_together
@@ -76,7 +76,7 @@ class CpuProduct:
 
     def __call__(self, x: np.ndarray) -> tuple[np.ndarray, bool]:
         """The product with a matrix, and whether all of it is finite."""
-        out = empty_matrix(*x.shape, self.dtype)
+        out = empty(x.shape, self.dtype)
         past_cache = out.nbytes > CACHED_BYTES and out.strides[0] % ALIGNMENT == 0
         step, finite = PANEL_BYTES // self.dtype.itemsize, True
         for start in range(0, x.shape[1], step):
@@ -88,14 +88,14 @@ class CpuProduct:
         adjacent = x.shape[1] == 1 or x.strides[1] == x.itemsize
         if adjacent and x.dtype == self.dtype and x.flags.aligned:
             return x
-        copy = empty_matrix(*x.shape, self.dtype)
+        copy = empty(x.shape, self.dtype)
         copy[:] = x
         return copy
 
     def _panel(self, x: np.ndarray, out: np.ndarray, past_cache: bool) -> bool:
         width = x.shape[1]
         lanes = max(1 << (width - 1).bit_length(), ALIGNMENT // x.itemsize) if width > 1 else 1
-        loop, work = sum_rows(self.dtype, lanes), empty_matrix(self.rows, lanes, self.dtype)
+        loop, work = sum_rows(self.dtype, lanes), empty((self.rows, lanes), self.dtype)
 
         def run(stage: Stage, source: np.ndarray, target: np.ndarray, past_cache: bool) -> bool:
             moved = len(stage.chunks) * ENTRIES_PER_CHUNK * max(lanes * x.itemsize, ALIGNMENT)

@@ -6,14 +6,6 @@ from heri_spec.graph.factor import Factor, csr, distinct, starts_of
 from heri_spec.graph.layers import Layers, loops, stack
 
 
-def neighbors(layers: Layers, row: int, self_links: bool) -> np.ndarray:
-    posts = layers.codes.shape[1]
-    rows, columns = np.array([row]), np.empty(posts, np.int64)
-    buffers = (np.empty_like(rows), columns, np.empty(posts))
-    _, count = loops().list_links(layers, rows, False, self_links, *buffers)
-    return columns[:count].copy()
-
-
 def sample(layers: Layers, rows: np.ndarray, counts: np.ndarray, seed: int) -> np.ndarray:
     drawn = np.empty(counts.sum(), np.int64)
     loops().sample_links(layers, rows, counts, np.random.default_rng(seed), drawn)

@@ -78,8 +78,8 @@ class _TorchProduct:
 
 
 def _sparse(matrix: csr_array, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    parts = (torch.tensor(part) for part in (matrix.indptr, matrix.indices, matrix.data))
+    indptr, indices, data = map(torch.tensor, (matrix.indptr, matrix.indices, matrix.data))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        tensor = torch.sparse_csr_tensor(*parts, size=matrix.shape, check_invariants=True)
+        tensor = torch.sparse_csr_tensor(indptr, indices, data, matrix.shape, check_invariants=True)
     return tensor.to(device, dtype)

@@ -22,7 +22,7 @@ def thread_count() -> int:
     import numba
 
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    cores = min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS)
+    cores = min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS)  # type: ignore[attr-defined]
     return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
 
 

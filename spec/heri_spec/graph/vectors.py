@@ -1,20 +1,22 @@
-"""A run of columns as one LLVM vector, for use inside compiled loops.
+"""Machine operations for the compiled loops, chiefly on a run of columns as one LLVM vector.
 
 Numba keeps arrays in memory, so a sum over rows would load and store its total for every row.
 A vector stays in registers. LLVM splits it into whatever registers the processor has.
 
-Numba's disk cache does not notice edits to this file: touch product_loop.py after one.
+Numba's disk cache does not notice edits to this file: delete __pycache__ after one.
 """
 
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 CACHE_LINE = 64
 INT32 = ir.IntType(32)
+# Numba's annotations count the typing context among the caller's arguments.
+intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):
@@ -154,3 +156,11 @@ def take_ticket(_: Any, counter: Any) -> Any:
 @intrinsic
 def count_bits(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return word(word), generate
