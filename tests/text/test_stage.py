@@ -104,16 +104,16 @@ def test_only_sentences_that_are_not_english_are_translated(new_stage):
     # This model only translates out of English, so it stands in by making French.
     name, prefix = "google-t5/t5-small", "translate English to French: "
     stage = new_stage(language="de", translation=name, translation_prefix=prefix)
-    posts = pd.DataFrame({"title": ["Der alte Garten"], "description": ["We walked there today."]})
+    posts = pd.DataFrame({"title": ["Wir sind im Garten"], "description": ["We walked there today."]})
     columns = stage.run(posts)
 
     folder = resolve_model(name).path()
     tokenizer = AutoTokenizer.from_pretrained(folder)
     tokens = AutoModelForSeq2SeqLM.from_pretrained(folder).generate(
-        **tokenizer(f"{prefix}Der alte Garten", return_tensors="pt"), max_new_tokens=20
+        **tokenizer(f"{prefix}Wir sind im Garten", return_tensors="pt"), max_new_tokens=20
     )
     translated = tokenizer.decode(tokens[0], skip_special_tokens=True)
-    assert translated != "Der alte Garten"
+    assert translated != "Wir sind im Garten"
     assert columns.revised_text == [f"We walked there today. It has title of {translated}"]
     assert columns.features[0, 768:].tolist() == [1, 1, 0]
     assert stage.identity()["translation"]["name"] == name
