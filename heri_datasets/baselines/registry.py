@@ -12,6 +12,9 @@ MODELS = {
     "mlp": "posts.networks:MLP",
     "gcn": "posts.networks:GCN",
     "sage": "posts.networks:GraphSAGE",
+    "fusion": "fusion.city:CityFusion",
+    "tabular": "fusion.table:TabularModel",
+    "distillation": "distillation.model:Distillation",
 }
 
 

@@ -1,0 +1,59 @@
+import copy
+
+import numpy as np
+import pytest
+
+from heri_datasets import load_dataset
+from heri_datasets.baselines import load_model, train
+from heri_datasets.baselines.fusion.combiners import COMBINERS
+from heri_datasets.evaluation import accuracy
+from heri_spec import HeriError
+from tests.distillation.cities import with_other_labels
+
+QUICK = {
+    "epochs": 10,
+    "hidden": 32,
+    "learning_rate": 0.003,
+    "batch_size": 32,
+    "gating_beta": 1,
+    "device": "cpu",
+}
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return load_dataset("heri_graphs", "demo")
+
+
+@pytest.fixture(scope="module")
+def plain_city(demo):
+    """The demo city, in which the photo plainly shows the attribute, and the text the value."""
+    city, rng = copy.copy(demo), np.random.default_rng(0)
+    for name, labels in (("visual", demo.attribute_labels), ("textual", demo.value_labels)):
+        mixing = rng.normal(size=(len(labels.classes), getattr(demo, name).shape[1]))
+        setattr(city, name, (labels.probs @ mixing).astype(np.float32))
+    return city
+
+
+@pytest.mark.parametrize("method", COMBINERS)
+def test_every_combiner_joins_text_and_photo(plain_city, method):
+    run = train(plain_city, "fusion", combine_feat_method=method, **QUICK)
+    assert run.scores["test"]["values_top1"] > 0.7
+    rows = np.flatnonzero(plain_city.attribute_labels.labelled & ~plain_city.has_text)
+    right = accuracy(
+        plain_city.attribute_labels.top_class[rows], run.predictions["attributes"][rows]
+    )
+    assert right < 0.4 if method == "text_only" else right > 0.8
+
+
+def test_held_out_labels_teach_nothing_and_the_model_can_be_loaded(demo, tmp_path):
+    options = QUICK | {"epochs": 1}
+    run = train(demo, "fusion", tmp_path / "run", **options)
+    other = with_other_labels(demo, np.r_[demo.splits["val"], demo.splits["test"]])
+    for model in (train(other, "fusion", **options).model, load_model(tmp_path / "run")):
+        np.testing.assert_equal(dict(model.predict(demo).heads), dict(run.predictions.heads))
+
+
+def test_the_tabular_model_points_to_this_one(demo):
+    with pytest.raises(HeriError, match="use the model `fusion`"):
+        train(demo, "tabular")
