@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from heri_builders.pipeline import build as build
     from heri_datasets.city import HeriGraphs as HeriGraphs
     from heri_datasets.dataset import Dataset as Dataset
+    from heri_datasets.diff import compare as compare
     from heri_datasets.exports import export as export
     from heri_datasets.loading import load_dataset as load_dataset
+    from heri_datasets.report import write_report as write_report
     from heri_datasets.samples import Samples as Samples
     from heri_spec import HeriError as HeriError
     from heri_spec.graph import Links as Links
@@ -24,9 +26,11 @@ _HOMES = {
     "Multigraph": "heri_spec.graph",
     "Samples": "heri_datasets.samples",
     "build": "heri_builders.pipeline",
+    "compare": "heri_datasets.diff",
     "export": "heri_datasets.exports",
     "forget": "heri_builders.forget",
     "load_dataset": "heri_datasets.loading",
+    "write_report": "heri_datasets.report",
 }
 __all__ = list(_HOMES)
 

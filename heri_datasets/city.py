@@ -70,7 +70,7 @@ class HeriGraphs(Dataset):
     @property
     def owners(self) -> np.ndarray:
         """Each post's owner code, which needs no context file."""
-        return self.graph["social"].groups  # type: ignore[attr-defined]
+        return self.graph["social"].groups
 
     @cached_property
     def graph(self) -> Multigraph:

@@ -53,7 +53,7 @@ class Fetcher:
                     self._download(file, cached)
             return cached
         except (UnavailableError, requests.RequestException) as error:
-            origin = f" from the mirror at {urlsplit(self.mirror_url).hostname}"
+            origin = f" from the mirror at {urlsplit(self.mirror_url or '').hostname}"
             kind = AbsentError if isinstance(error, AbsentError) else UnavailableError
             raise kind(
                 f"{file.name} cannot be had{origin if self.mirror_url else ''}: {error}. "

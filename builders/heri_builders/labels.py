@@ -35,7 +35,7 @@ def value_label_table(
         **{name: np.where(has_text, values, np.nan) for name, values in numbers.items()},
         **{
             f"max_{k + 1}_col": np.where(has_text, ranked[:, k], None) for k in range(labelling.TOP)
-        },  # type: ignore[call-overload]
+        },
     }
     return labelling.relabelled(TableData.of(table, fields), rules)
 

@@ -36,7 +36,8 @@ def _value_mismatches(data: TableData, header: Header) -> Iterator[Mismatch]:
     summaries = labelling.value_summaries(probs)
     for column, expected in summaries.items():
         yield column, whole & _differs(data[column], expected), "what the probabilities give"
-    classes, earlier = pd.Index(data.table.block("probs").categories), []
+    classes = pd.Index(data.table.block("probs").categories)
+    earlier: list[np.ndarray] = []
     for rank in range(1, labelling.TOP + 1):
         # By probability, since tied classes may come in either order.
         named = classes.get_indexer(data.columns[f"max_{rank}_col"])
@@ -60,7 +61,7 @@ def _value_mismatches(data: TableData, header: Header) -> Iterator[Mismatch]:
 def _attribute_mismatches(data: TableData, header: Header) -> Iterator[Mismatch]:
     probs, names = data["probs"], data.table.column("category").categories
     chosen = np.column_stack([data["cat_id_vote"], data["cat_id_stack"]])
-    usable = ((chosen >= 0) & (chosen < len(names))).all(axis=1)
+    usable = np.asarray(((chosen >= 0) & (chosen < len(names))).all(axis=1))
     first, second = np.where(usable[:, None], chosen, 0).astype(int).T
     for column, expected in labelling.attribute_categories(first, second, names).items():
         actual = data[column]

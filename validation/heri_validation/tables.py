@@ -60,7 +60,7 @@ def _locate(
         return
     field = data.table.fields[int(error.check.name)]
     for rule, faults in broken_rules(field, frame):
-        bad_columns = np.flatnonzero(faults.any(axis=0)) if faults.ndim == 2 else ()
+        bad_columns = np.flatnonzero(faults.any(axis=0)) if faults.ndim == 2 else []
         column = field.names[bad_columns[0]] if len(bad_columns) == 1 else field_label(field)
-        rows = faults.reshape(len(frame), -1).any(axis=1)
+        rows = np.flatnonzero(faults.reshape(len(frame), -1).any(axis=1))
         yield finding(rule.code, file, rule.message, column=column, ids=ids, rows=rows)

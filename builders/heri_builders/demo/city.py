@@ -61,7 +61,7 @@ def _make_city(header: Header, posts: int, rng: np.random.Generator) -> City:
     )
     lon, lat = visits.coordinates(rng).T
     context = {"id": ids, "taken": visits.taken, "lat": lat, "lon": lon, "owner": visits.owners}
-    context |= {"street_node": [None] * posts, "text": np.where(has_text, texts[attributes], None)}  # type: ignore[call-overload]
+    context |= {"street_node": [None] * posts, "text": np.where(has_text, texts[attributes], None)}
     table = TableData.of(spec.table(POSTS), context)
     tables = [
         value_label_table(ids, has_text, *_two_opinions(values, len(names["values"]), rng), rules),

@@ -28,7 +28,7 @@ class _Dtype:
         self.byte_order = "="
 
     def __setstate__(self, state: tuple) -> None:
-        self.byte_order = state[1]
+        self.byte_order = ">" if state[1] == ">" else "<"
 
 
 class _Array:
@@ -44,7 +44,7 @@ class _Array:
 def _scalar(dtype: _Dtype, content: bytes) -> Any:
     if dtype.code not in _SCALAR_TYPES:
         raise pickle.UnpicklingError("it holds a NumPy value that is not a plain number")
-    return np.frombuffer(content, np.dtype(dtype.code).newbyteorder(dtype.byte_order)).item()  # type: ignore[call-overload]
+    return np.frombuffer(content, dtype.byte_order + dtype.code).item()
 
 
 class _Unpickler(pickle.Unpickler):
