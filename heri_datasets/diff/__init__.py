@@ -1,0 +1,53 @@
+"""What changed between two versions of a dataset, and the version bump that it needs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from heri_datasets.dataset import Dataset
+from heri_datasets.diff.columns import column_changes
+from heri_datasets.diff.edges import edge_changes
+from heri_datasets.diff.groupings import label_changes, split_changes
+from heri_datasets.diff.header import header_changes
+from heri_datasets.diff.pairing import Pair
+from heri_datasets.diff.result import Change, Diff, Side
+from heri_datasets.loading import open_target
+from heri_spec.errors import HeriError
+
+__all__ = ["Change", "Diff", "compare"]
+
+
+def compare(old: Dataset | str | Path, new: Dataset | str | Path) -> Diff:
+    """Compare two datasets, folders or names. Rows are joined by their IDs."""
+    old, new = (each if isinstance(each, Dataset) else open_target(each) for each in (old, new))
+    if old.spec.name != new.spec.name:
+        raise HeriError(
+            f"The old one is {old.spec.name} and the new one {new.spec.name}. "
+            "Name two versions of one dataset."
+        )
+    pair = Pair(old.available(), new.available())
+    had, has = _contents(old), _contents(new)
+    shared = _contents(pair.old) & _contents(pair.new)
+    changes = [
+        *pair.row_changes(),
+        *header_changes(old.header, new.header),
+        *_part_changes(had, has),
+        *label_changes(pair),
+        *(split_changes(pair) if "splits" in shared else ()),
+        *edge_changes(pair, shared),
+        *column_changes(pair, shared),
+    ]
+    sides = (Side(each.name, each.version, len(each), each.synthetic) for each in (old, new))
+    return Diff(next(sides), next(sides), changes, sorted(had & has - shared))
+
+
+def _contents(dataset: Dataset) -> set[str]:
+    """Tables by their own names, whichever part holds them, and the other parts."""
+    parts = dataset.spec.parts
+    return {name for part in dataset.parts for name in parts[part].tables or [part]}
+
+
+def _part_changes(had: set[str], has: set[str]) -> Iterator[Change]:
+    for name in sorted(had - has):
+        yield Change("part-removed", name, "major", "Only the old version has it.")
+    for name in sorted(has - had):
+        yield Change("part-added", name, "minor", "Only the new version has it.")

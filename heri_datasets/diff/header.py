@@ -1,0 +1,44 @@
+"""Changes in how a dataset was made: its models, rules and the rest of its header."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from heri_datasets.diff.result import Bump, Change
+from heri_spec.release import Header
+
+# By how a key starts. The first match counts, and any other key is a patch.
+_KINDS: dict[str, tuple[str, Bump]] = {
+    "feature_space.models": ("model", "major"),
+    "provenance.models": ("model", "major"),
+    "feature_space": ("rule", "major"),
+    "rules": ("rule", "major"),
+    "spec_version": ("metadata", "major"),
+    "synthetic": ("metadata", "major"),
+}
+_COMPARED_ELSEWHERE = {"version", "tables", "vocabularies"}
+
+
+def header_changes(old: Header, new: Header) -> Iterator[Change]:
+    before, after = (
+        dict(_leaves(header.model_dump(mode="json", exclude=_COMPARED_ELSEWHERE)))
+        for header in (old, new)
+    )
+    for key in before | after:
+        if (was := before.get(key)) != (now := after.get(key)):
+            matches = [kind for start, kind in _KINDS.items() if key.startswith(start)]
+            kind, bump = matches[0] if matches else ("metadata", "patch")
+            message = f"From {_spelt(was)} to {_spelt(now)}."
+            yield Change(kind, key, bump, message, {"old": was, "new": now})
+
+
+def _leaves(tree: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{path}{key}.")
+        else:
+            yield f"{path}{key}", value
+
+
+def _spelt(value: Any) -> str:
+    return "nothing" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,129 @@
+"""One HTML page about a dataset, with no script and nothing to fetch."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from heri_datasets.checking import validate_target
+from heri_datasets.city import HeriGraphs
+from heri_datasets.dataset import Dataset
+from heri_datasets.loading import open_target
+from heri_datasets.report import labels, links, maps, timeline
+from heri_spec.atomic import refuse_to_replace, staged_file
+from heri_spec.errors import HeriError, UnavailableError
+from heri_spec.graph import LINK_TYPES
+from heri_spec.release import Release
+from heri_validation.markup import one_line, shortened
+from heri_validation.outputs import place
+from heri_validation.verdict import Verdict, read_accepted
+
+__all__ = ["draw_report", "write_report"]
+
+SHOWN_FINDINGS = 300
+
+
+def write_report(
+    target: str | Path,
+    out: str | Path,
+    *,
+    accept: str | Path | None = None,
+    overwrite: bool = False,
+) -> Verdict:
+    """Validate a folder or a named dataset, and draw whatever parts of it can be read.
+
+    Args:
+        target: A folder, or a name such as "heri_graphs/venice".
+        out: The HTML file to write.
+        accept: A YAML file of accepted findings, as `code: reason` lines.
+        overwrite: Replace `out` if it exists.
+    """
+    out = Path(out).expanduser()
+    refuse_to_replace(out, overwrite)
+    accepted = read_accepted(accept)
+    verdict = Verdict(validate_target(str(target)), accepted=accepted)
+    page = draw_report(target, verdict)
+    with staged_file(out, overwrite) as staged:
+        staged.write_bytes(page)
+    return verdict
+
+
+def draw_report(target: str | Path, verdict: Verdict) -> bytes:
+    """The page of a dataset that has been validated already."""
+    dataset = _open(target, verdict)
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"count": "{:,.0f}".format, "share": "{:.1%}".format}
+    templates.filters |= {"short": shortened, "place": place}
+    page = templates.get_template("page.html").render(
+        title=dataset.name if dataset is not None else one_line(Path(target).name),
+        dataset=dataset,
+        verdict=verdict,
+        shown_findings=SHOWN_FINDINGS,
+        counts={} if dataset is None else _counts(dataset),
+        sections={} if dataset is None else _sections(dataset, verdict),
+    )
+    return page.encode(errors="replace")
+
+
+def _open(target: str | Path, verdict: Verdict) -> Dataset | None:
+    try:
+        dataset = open_target(target)
+    except HeriError:
+        if verdict.report.ok:
+            raise
+        # Opened unchecked, a damaged city still shows its sound parts.
+        with suppress(HeriError):
+            release = Release(Path(target).expanduser())
+            return HeriGraphs(release) if release.header.spec.reader == "city" else None
+        return None
+    with suppress(HeriError):
+        return dataset.available()
+    return dataset
+
+
+def _counts(dataset: Dataset) -> dict[str, int]:
+    """The headline counts, as the parts' manifests have them."""
+    counts: dict[str, int] = {}
+    for name in dataset.parts:
+        with suppress(HeriError):
+            counts |= {} if name in LINK_TYPES else dataset.part(name).record.counts
+    return {name.replace("_", " ").capitalize(): count for name, count in counts.items()}
+
+
+def _sections(dataset: Dataset, verdict: Verdict) -> dict[str, list[Any]]:
+    """Each section's panels. A panel that cannot be drawn is a sentence saying why."""
+
+    def panel(title: str, draw: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return draw(dataset, *arguments)
+        except UnavailableError:
+            return f"{title}: not drawn, since a part that it needs is not there."
+        except (HeriError, LookupError, ValueError, TypeError):
+            if verdict.report.ok:
+                raise
+            return f"{title}: not drawn, because of the errors under Findings."
+
+    if not isinstance(dataset, HeriGraphs):
+        return {
+            "balance": [panel(name, labels.sample_balance, name) for name in dataset.class_names],
+            "leakage": [panel("Leakage", links.sample_leakage, verdict.report)],
+        }
+    return {
+        "maps": [panel(head.title, maps.class_map, head) for head in labels.HEADS],
+        "time": [panel("Posts over time", timeline.posts_over_time)],
+        "balance": [panel(head.title, labels.city_balance, head) for head in labels.HEADS],
+        "confidence": [
+            *(panel(head.title, labels.confidence, head) for head in labels.HEADS),
+            panel("Agreement on values", labels.value_agreement),
+        ],
+        "degrees": [panel(f"The {name} links", links.degrees, name) for name in dataset.graph],
+        "leakage": [panel("Leakage", links.city_leakage, verdict.report)],
+    }

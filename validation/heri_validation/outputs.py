@@ -1,0 +1,104 @@
+"""A verdict as JUnit XML, GitHub annotations or Markdown. `target` names what was checked."""
+
+import json
+import os
+from pathlib import Path
+from xml.etree import ElementTree
+
+from heri_validation.findings import Finding
+from heri_validation.markup import markdown_text, one_line, text_table, workflow_command
+from heri_validation.verdict import Verdict
+
+
+def as_text(verdict: Verdict, target: str) -> str:
+    return str(verdict)
+
+
+def as_json(verdict: Verdict, target: str) -> str:
+    return json.dumps(verdict.to_dict(), indent=1)
+
+
+def as_junit(verdict: Verdict, target: str) -> str:
+    """One case for the run, so that a sound release is not an empty suite, and one a finding."""
+    name, findings = one_line(target), verdict.findings
+    counts = {
+        "tests": str(1 + len(findings)),
+        "failures": str(sum(map(verdict.fails, findings))),
+        "errors": "0",
+        "skipped": str(sum(found.code in verdict.accepted for found in findings)),
+    }
+    root = ElementTree.Element("testsuites", counts, name="heri validate")
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=name)
+    run = ElementTree.SubElement(suite, "testcase", classname=name, name="the checks ran")
+    ElementTree.SubElement(run, "system-out").text = verdict.summary
+    for found in findings:
+        title = one_line(f"{found.code} {place(found)}")
+        case = ElementTree.SubElement(suite, "testcase", classname=name, name=title)
+        if verdict.fails(found):
+            ElementTree.SubElement(
+                case, "failure", type=found.code, message=one_line(found.message)
+            ).text = verdict.line(found)
+            continue
+        if reason := verdict.reason(found):
+            ElementTree.SubElement(case, "skipped", message=one_line(reason))
+        ElementTree.SubElement(case, "system-out").text = verdict.line(found)
+    ElementTree.indent(root)
+    # In ASCII, it is the same file whatever the terminal's encoding.
+    return ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode()
+
+
+def as_github(verdict: Verdict, target: str) -> str:
+    lines = []
+    for found in verdict.findings:
+        unaccepted = "warning" if verdict.status(found) == "warning" else "notice"
+        lines.append(
+            workflow_command(
+                "error" if verdict.fails(found) else unaccepted,
+                verdict.line(found),
+                file=_annotated_file(found, target),
+                title=one_line(f"{found.code} in {target}"),
+            )
+        )
+    return "\n".join([*lines, verdict.summary])
+
+
+def as_markdown(verdict: Verdict, target: str) -> str:
+    rows = [
+        (
+            verdict.status(found),
+            found.code,
+            place(found),
+            f"{found.count:,}",
+            f"{found.message} {verdict.reason(found)}",
+            ", ".join(found.rows),
+        )
+        for found in verdict.findings
+    ]
+    blocks = [
+        f"## {'Passed' if verdict.ok else 'Failed'}: {markdown_text(target)}",
+        f"{verdict.summary}.",
+        text_table(("Status", "Code", "Where", "Count", "Finding", "Examples"), rows),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def place(found: Finding) -> str:
+    return ", ".join(filter(None, [found.file, found.column]))
+
+
+def _annotated_file(found: Finding, target: str) -> str:
+    """GitHub wants a path from the repository's root, and a dataset named by name has none."""
+    root = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+    folder = Path(target).expanduser().resolve()
+    if not (found.file and folder.is_dir() and folder.is_relative_to(root)):
+        return ""
+    return (folder.relative_to(root) / found.file).as_posix()
+
+
+FORMATS = {
+    "text": as_text,
+    "json": as_json,
+    "junit": as_junit,
+    "github": as_github,
+    "markdown": as_markdown,
+}
