@@ -52,9 +52,9 @@ def main() -> None:
 
     cells = suzhou_posts()["revised_text"].dropna()
     tasks = [
-        ("Suzhou's {:,} texts", cells.tolist(), 15),
-        ("{} distinct texts of Suzhou", cells.unique().tolist(), 3),
         ("{} distinct UNESCO sentences", whose_sentences("dev").texts[:192].tolist(), 3),
+        ("{} distinct texts of Suzhou", cells.unique().tolist(), 3),
+        ("Suzhou's {:,} texts", cells.tolist(), 15),
     ]
     print(HEADER)
     for name, texts, target in tasks:

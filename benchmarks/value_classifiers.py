@@ -57,12 +57,13 @@ def score(stage: TextStage, name: str, texts: list[str], answers: np.ndarray) ->
 def in_french(texts: list[str]) -> list[str]:
     folder = resolve_model("google-t5/t5-small").path()
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    network = AutoModelForSeq2SeqLM.from_pretrained(folder)
+    network = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype="bfloat16")
     french = {}
-    for batch in np.array_split(sorted(texts, key=len), 12):
+    for batch in np.split(sorted(texts, key=len), range(48, len(texts), 48)):
         prompts = [f"translate English to French: {text}" for text in batch]
         inputs = tokenizer(prompts, padding=True, return_tensors="pt")
-        tokens = network.generate(**inputs, max_new_tokens=inputs.input_ids.shape[1] * 3 // 2)
+        limit = min(130, inputs.input_ids.shape[1] * 3 // 2)
+        tokens = network.generate(**inputs, max_new_tokens=limit)
         french.update(
             zip(batch, tokenizer.batch_decode(tokens, skip_special_tokens=True), strict=True)
         )
@@ -77,6 +78,7 @@ def compare_with_suzhou(stage: TextStage) -> None:
     labelled = labels["labelled"].to_numpy()
     groups = {
         "labelled": labelled,
+        "labelled, distinct": labelled & ~posts["revised_text"].duplicated().to_numpy(),
         "labelled, in Chinese": labelled & (posts["Chinese"] == 1).to_numpy(),
     }
 

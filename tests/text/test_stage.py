@@ -104,7 +104,9 @@ def test_only_sentences_that_are_not_english_are_translated(new_stage):
     # This model only translates out of English, so it stands in by making French.
     name, prefix = "google-t5/t5-small", "translate English to French: "
     stage = new_stage(language="de", translation=name, translation_prefix=prefix)
-    posts = pd.DataFrame({"title": ["Wir sind im Garten"], "description": ["We walked there today."]})
+    posts = pd.DataFrame(
+        {"title": ["Wir sind im Garten"], "description": ["We walked there today."]}
+    )
     columns = stage.run(posts)
 
     folder = resolve_model(name).path()

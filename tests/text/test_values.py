@@ -72,6 +72,11 @@ def test_training_sees_no_test_sentence_and_no_echo_of_a_held_out_one(tmp_path):
         (None, "There is no file"),
         ("data,split\nwalls,train\n", "TRUE"),
         (HEADER + row("walls", "train"), "some that are dev"),
+        pytest.param(
+            HEADER + (row("walls", "train") + row("gates", "dev")) * 10_001,
+            "at most 20,000",
+            id="too many",
+        ),
         (HEADER + row("walls", "val"), "the split 'val'"),
         (HEADER + "walls,[1 0],[1 0],train\n", r"row 1: TRUE is '\[1 0\]'"),
     ],

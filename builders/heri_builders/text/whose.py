@@ -16,6 +16,7 @@ DESCRIPTIONS = "sd_full.csv"
 
 _COLUMNS = ("data", "TRUE", "fuzzy", "split")
 _SPLITS = ("train", "dev", "test")
+_MAX_SENTENCES = 20_000  # The kernel matrix and its factor then take 3.2 GB.
 # A site's description sometimes repeats a sentence of its statement nearly word for word.
 _MAX_OVERLAP = 0.5
 # The files are tokenised. These undo that, since the encoder was trained on ordinary text.
@@ -67,6 +68,10 @@ def training_sentences(statements: Path, descriptions: Path | None = None) -> Se
     if not {"train", "dev"} <= set(sentences.split):
         raise HeriError(
             f"{statements.name} needs rows whose split is train, and some that are dev."
+        )
+    if len(sentences) > _MAX_SENTENCES:
+        raise HeriError(
+            f"{statements.name} has {len(sentences):,} sentences. Keep at most {_MAX_SENTENCES:,}."
         )
     if descriptions:
         extra = read_sentences(descriptions)
