@@ -49,9 +49,8 @@ def main():
     x = frozen_vectors(list(sentences.texts), resolve_model(ENCODER), choose_precision(), 512)
     classes = spec.vocabularies["values"][:CRITERIA]
     print(pd.Series(sentences.split).value_counts().to_dict(), end="\n\n")
-    print(
-        "| Noise | Seed | Clean only | Noisy only | Distillation | Lambda |\n|---|---|---|---|---|---|"
-    )
+    print("| Noise | Seed | Clean only | Noisy only | Distillation | Lambda |")
+    print("|---|---|---|---|---|---|")
     for mistake in (uniform, systematic):
         runs = []
         for seed in SEEDS:

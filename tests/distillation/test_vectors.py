@@ -34,8 +34,14 @@ def fit(ds, out=None, **options):
 @pytest.fixture
 def graph(tmp_path):
     path = tmp_path / "graph.csv"
-    edges = ["dogs,red fox", "dogs,Grey_wolf", "wolves,Grey_wolf", "wolves,Jackal", "dogs,Poodle"]
-    path.write_text("\n".join(["parent,child", *edges, edges[0]]))
+    edges = [
+        "dogs,red fox",
+        "dogs,Grey_wolf",
+        "wolves,Grey_wolf",
+        "wolves,\uff2aackal",
+        "dogs,Poodle",
+    ]
+    path.write_text("\n".join(["parent,child", *edges, edges[0]]), encoding="utf-8")
     return str(path)
 
 

@@ -35,6 +35,7 @@ def test_empty_cells_are_a_category_and_unseen_ones_are_none():
 
 def test_a_category_keeps_its_meaning_in_another_programs_spelling():
     assert categories(["3.0", "True"], "label", ["3", "TRUE ", "30"]) == [[0], [1], [-1]]
+    assert categories(["caf\u00e9"], "label", ["cafe\u0301"]) == [[0]]
 
 
 def test_categories_that_are_numbers_already():

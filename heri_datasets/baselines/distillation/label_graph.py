@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,9 @@ def relation_matrices(
 
 def _plain(names: Sequence[str]) -> list[str]:
     """Wikipedia writes one title with spaces or with underscores."""
-    return [" ".join(name.replace("_", " ").casefold().split()) for name in names]
+    return [
+        " ".join(normalize("NFKC", name).replace("_", " ").casefold().split()) for name in names
+    ]
 
 
 def _siblings(parents: list[str], children: list[str], classes: Sequence[str]) -> np.ndarray:

@@ -127,7 +127,7 @@ class NumberEncoder(BaseModel):
 
 def _names(cells: pd.Series) -> pd.Index:
     """One name however a file spells it: pandas writes 3 as 3.0, a spreadsheet True as TRUE."""
-    plain = cells.fillna("").str.strip().str.casefold()
+    plain = cells.fillna("").str.normalize("NFKC").str.strip().str.casefold()
     return pd.Index(plain.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True))
 
 
