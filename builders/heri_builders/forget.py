@@ -89,7 +89,8 @@ def forget(
     file = Path(recipe).expanduser().absolute() if recipe else None
     private = _private_folder(old, file, removed)
     names = _owner_names(private, removed) if private and owners else set()
-    check_destination(folder, overwrite, filter(None, [file, private and private.path]))
+    kept_in = private.path if private else None
+    check_destination(folder, overwrite, filter(None, [file, kept_in]))
     # New hashes would vouch for altered files.
     verify_release(old.folder)
     with staged_folder(folder, overwrite) as staged:
@@ -97,7 +98,6 @@ def forget(
         require_valid(staged)
         if private:
             private.exclude(set(removed), names, file.name if file else None)
-    kept_in = private.path if private else None
     return Forgotten(folder, header.version, removed, int((~gone).sum()), kept_in)
 
 
@@ -138,14 +138,14 @@ def _next_header(old: Header, version: str | None, removed: int) -> Header:
         return list(map(int, text.split(".")))
 
     earlier = old.provenance.get("forgotten")
-    history = earlier if isinstance(earlier, list) else []
+    history: list[object] = list(earlier) if isinstance(earlier, list) else []
+    history.append({"from_version": old.version, "posts": removed})
     # These two promises hold for any subset. A scheme that deals by a seed does not.
     still_holds = old.split_scheme in (OWNER_DISJOINT, BY_TIME)
     header = old.changed(
         version=version or f"{numbers(old.version)[0] + 1}.0.0",
         split_scheme=old.split_scheme if still_holds else INHERITED,
-        provenance=old.provenance
-        | {"forgotten": [*history, {"from_version": old.version, "posts": removed}]},
+        provenance={**old.provenance, "forgotten": history},
     )
     if numbers(header.version) <= numbers(old.version):
         raise HeriError(f"The new version must be above {old.version}, and {version} is not.")

@@ -132,7 +132,8 @@ class _Cluster:
 
 def _with_images(batch: list[Any]) -> Iterator[list[Any]]:
     """The batch with its files' contents in place of their paths, in pieces if they are large."""
-    piece, sizes = [], []
+    piece: list[Any] = []
+    sizes: list[int] = []
 
     def content(path: Path) -> bytes:
         sizes.append(path.stat().st_size)

@@ -31,6 +31,7 @@ def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
         feature_space=_feature_space(recipe, base, models),
         provenance={
             "builder": "recipe",
+            **({"licence": recipe.licence} if recipe.licence else {}),
             "source": recipe.source.kind,
             "centre": {"lat": lat, "lon": lon},
             "radius_km": recipe.radius_km,

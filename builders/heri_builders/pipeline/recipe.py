@@ -44,6 +44,7 @@ class Recipe(Document):
     name: Name
     version: Version = "1.0.0"
     description: str = ""
+    licence: str | None = Field(None, validation_alias=AliasChoices("licence", "license"))
     centre: Place = Field(validation_alias=AliasChoices("centre", "center"))
     radius_km: float = Field(gt=0, allow_inf_nan=False)
     language: str

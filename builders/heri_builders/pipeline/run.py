@@ -46,9 +46,9 @@ def build(
         refresh: Ask Flickr, Commons and OpenStreetMap again, instead of using their cached replies.
         cache_dir: By default HERI_CACHE, or the platform's cache folder.
     """
-    file = Path(recipe).expanduser().absolute()
+    file = Path(recipe).expanduser()
     city, base, cache = read_recipe(file), file.parent.resolve(), cache_root(cache_dir)
-    folder = Path(out).expanduser() if out else base / f"{city.name}-{city.version}"
+    folder = Path(out).expanduser() if out else file.parent / f"{city.name}-{city.version}"
     private, source = PrivateFolder(base, city.name), city.source.relative_to(base)
     streets = city.streets_from(base)
     inputs = [file, private.path, cache, streets, *dict(source).values()]
@@ -58,18 +58,20 @@ def build(
 
     def route(harvest: Harvest, refresh: bool = False) -> TravelTimes:
         places = harvest.posts["lat"], harvest.posts["lon"]
-        where = {"streets": streets, "area": city.area, "cache": cache / "streets"}
-        return travel_times(*places, rules=city.rules, refresh=refresh, **where)  # type: ignore[arg-type]
+        kept = cache / "streets"
+        return travel_times(
+            *places, streets=streets, area=city.area, rules=city.rules, cache=kept, refresh=refresh
+        )
 
     workspace = cache / "builds" / short_key(str(base), city.name)
     with _workers(scheduler, cache) as map_batches, locked(cache, workspace.name):
         harvest = collect(source, city.area, cache / "sources", refresh)
         harvest = _without_own_files(harvest, file, private.path, folder)
         harvest = _without_forgotten(harvest, private.exclusions(file.name))
+        # Already now, so that a folder which cannot be written is found before the models run.
         private.list_set_aside(harvest.set_aside)
-        made = _run_stages(
-            Stages(city, base, cache, workspace, map_batches), harvest, route, refresh
-        )
+        stages = Stages(city, base, cache, workspace, map_batches)
+        made = _run_stages(stages, harvest, route, refresh)
         posts = made.harvest.posts
         private.add_owners(dict(zip(posts["id"], posts["owner"], strict=True)), file.name)
         listing = private.list_set_aside(made.harvest.set_aside)
