@@ -22,7 +22,7 @@ def render_card(spec: Spec, entries: Sequence[HubEntry]) -> str:
         "# This folder's path, or its name on the Hub\n"
         f'data = load_dataset("{spec.name}", "{entries[0].header.name}")\n```',
         *(section for entry in entries for section in _entry(entry)),
-        *_vectors(spec),
+        *_vectors(spec, entries),
         "## Licence",
         *_licence(spec, entries),
     ]
@@ -90,14 +90,15 @@ def _type(column: HubColumn) -> str:
     return f"{column.length} x {column.dtype}" if column.length else column.dtype
 
 
-def _vectors(spec: Spec) -> Iterator[str]:
+def _vectors(spec: Spec, entries: Sequence[HubEntry]) -> Iterator[str]:
+    lengths = {column.length for entry in entries for column in entry.configs[0].columns}
     for table in spec.stored_tables:
         rows, start = [], 0
         for field in (field for field in table.fields if field.feature):
             label = f"`{field_label(field)}`"
             rows.append((start, len(field.names), label, field.description, constraints(field)))
             start += len(field.names)
-        if rows:
+        if start in lengths:
             yield f"## The vector of {table.name}"
             yield f"{table.description} It holds 0 where the published table is empty."
             yield markdown_table(("From", "Length", "Published as", "Meaning", "Rule"), rows)

@@ -22,6 +22,8 @@ from heri_spec.published.files import POSTS
 
 CELLS_PER_ROW_GROUP = 2**21
 ROWS_PER_ROW_GROUP = 2**16
+# How much of a mapped matrix is read at a time, in row groups.
+GROUPS_MAPPED = 4
 # Hugging Face's name for the only split of a configuration.
 WHOLE = "train"
 EDGES_ABOUT = (
@@ -51,13 +53,24 @@ def _rows(dataset: Dataset, folder: Path) -> HubConfig:
 
     def tables(split: str, rows: np.ndarray) -> Iterator[pa.Table]:
         for start in progress(range(0, len(rows), step), label=split):
-            yield arrow_rows(columns, rows[start : start + step], features)
-            _release_pages(columns.values())
+            yield _gathered(columns, rows[start : start + step], features, step * GROUPS_MAPPED)
 
     # Hugging Face cannot load a configuration that has an empty split.
     splits = {split: rows for split, rows in rows_by_split(dataset).items() if len(rows)}
     files = [_write(folder, split, split, tables(split, rows)) for split, rows in splits.items()]
     return _config(folder, folder.name, "The rows of each split", files)
+
+
+def _gathered(
+    columns: dict[str, np.ndarray], rows: np.ndarray, features: datasets.Features, stretch: int
+) -> pa.Table:
+    """A shuffled split's rows lie all over the matrix, so they are read a stretch at a time."""
+    ordered, position = np.unique(rows, return_inverse=True)
+    pieces = []
+    for near in np.split(ordered, np.flatnonzero(np.diff(ordered // stretch)) + 1):
+        pieces.append(arrow_rows(columns, near, features))
+        _release_pages(columns.values())
+    return pa.concat_tables(pieces).take(position)
 
 
 def _edge_tables(links: dict[str, Links]) -> Iterator[pa.Table]:
