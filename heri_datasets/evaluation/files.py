@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from heri_datasets.evaluation.posts import labelled_rows, labels_by_head, score_posts
+from heri_datasets.evaluation.checks import numbers
+from heri_datasets.evaluation.posts import HEADS, labelled_rows, score_posts
 from heri_datasets.evaluation.predictions import ID_COLUMN, SPLIT_COLUMN, as_cell, column_name
 from heri_spec import HeriError
 from heri_spec.reading import parse_column, parse_matrix, read_table, require_columns
+from heri_spec.specs import HERI_GRAPHS, load_spec
 
 ROW_NUMBER = "0"
 # Eleven probabilities that are rounded to two decimals can miss 1 by this much.
@@ -18,10 +20,8 @@ SUM_TOLERANCE = 0.06
 
 def score_file(ds: Any, path: str | Path, split: str = "test") -> dict[str, float]:
     path = Path(path)
-    columns = {
-        head: [column_name(head, name) for name in labels.classes]
-        for head, labels in labels_by_head(ds).items()
-    }
+    classes = load_spec(HERI_GRAPHS).vocabularies
+    columns = {head: [column_name(head, name) for name in classes[head]] for head in HEADS}
     named = [name for names in columns.values() for name in names]
     table = read_table(path, expected=[ID_COLUMN, SPLIT_COLUMN, *named])
     numbered = [str(place) for place in range(len(named) + 1)]
@@ -62,8 +62,9 @@ def _by_id(
             )
         if split != "train":
             _refuse_training_posts(table, lines[scored], split, file)
+        matrix = numbers(parse_matrix(table, names, file, required=True), file)
         # Posts that the file lacks take its last row, and are not scored.
-        heads[head] = parse_matrix(table, names, file, required=True)[lines]
+        heads[head] = matrix[lines]
     return heads
 
 

@@ -6,19 +6,28 @@ import numpy as np
 
 from heri_datasets.evaluation import checks, metrics
 from heri_spec import HeriError
+from heri_spec.published.files import ATTRIBUTES, VALUES
 
 # In the column order of the study's prediction files.
-HEADS = {"attributes": "attribute_labels", "values": "value_labels"}
+HEADS = {"attributes": (ATTRIBUTES, "attribute_labels"), "values": (VALUES, "value_labels")}
 JACCARD_THRESHOLD = 0.25
 
 
 def labels_by_head(ds: Any) -> dict[str, Any]:
-    if not all(hasattr(ds, labels) for labels in HEADS.values()):
+    """The labels of the heads that the city has. One without images has no attributes."""
+    if not hasattr(ds, "graph"):
         raise HeriError(
             "This needs a Heri-Graphs city, with value and attribute labels, "
             "such as heri_graphs/demo."
         )
-    return {head: getattr(ds, labels) for head, labels in HEADS.items()}
+    return {head: getattr(ds, name) for head, (table, name) in HEADS.items() if ds.has_table(table)}
+
+
+def labels_of(ds: Any, head: str) -> Any:
+    labels = labels_by_head(ds)
+    if head not in labels:
+        raise HeriError(f"This city has no labels for {head}. Leave {head} out.")
+    return labels[head]
 
 
 def with_scheme(ds: Any, scheme: str | None) -> Any:
@@ -38,7 +47,7 @@ def split_rows(ds: Any, split: str) -> np.ndarray:
 def labelled_rows(ds: Any, head: str, split: str) -> np.ndarray:
     """The split's posts that have a label for the head."""
     rows = split_rows(ds, split)
-    return rows[labels_by_head(ds)[head].labelled[rows]]
+    return rows[labels_of(ds, head).labelled[rows]]
 
 
 def score_posts(
@@ -72,7 +81,7 @@ def score_posts(
 
 def _aligned(ds: Any, head: str, given: Any, split: str) -> tuple[np.ndarray, np.ndarray]:
     """The labels and the predictions of the posts that are scored."""
-    labels, rows = labels_by_head(ds)[head], split_rows(ds, split)
+    labels, rows = labels_of(ds, head), split_rows(ds, split)
     predicted = checks.numbers(given, head)
     posts, classes = labels.probs.shape
     if predicted.shape == (posts, classes):

@@ -16,6 +16,7 @@ QUICK = {"epochs": 25, "hidden": 16, "learning_rate": 0.03, "device": "cpu"}
 LEARNERS = {
     "label_propagation": ("label_propagation", {}),
     "mlp": ("mlp", QUICK),
+    "mlp-linear": ("mlp", QUICK | {"layers": 1}),
     **{
         f"{name}-{graph}": (name, QUICK | {"graph": graph})
         for name in ("gcn", "sage")
@@ -174,3 +175,20 @@ def test_validation_leaves_the_training_steps_as_they_are():
         for city in (CITY, replace(CITY, splits=CITY.splits | {"val": []}))
     )
     assert with_val.train == without.train
+
+
+@pytest.mark.parametrize("name", ["label_propagation", "sage"])
+def test_a_city_without_images_or_text_learns_the_head_that_it_has(name, tmp_path):
+    nobody = np.zeros(len(CITY), bool)
+    unlabelled = replace(CITY.value_labels, labelled=nobody)
+    cities = {
+        "values": replace(CITY, visual=None, attribute_labels=None),
+        "attributes": replace(
+            CITY, textual=0 * CITY.textual, has_text=nobody, value_labels=unlabelled
+        ),
+    }
+    for head, city in cities.items():
+        run = train(city, name, tmp_path / head, **QUICK if name == "sage" else {})
+        assert list(load_model(tmp_path / head).predict(city).heads) == [head]
+        assert run.scores["test"][f"{head}_top1"] > 0.85
+        assert score_file(city, tmp_path / head / "predictions.tsv") == run.scores["test"]

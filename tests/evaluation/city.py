@@ -31,6 +31,15 @@ class City:
     def __len__(self):
         return len(self.ids)
 
+    def has_table(self, name):
+        held = {
+            "Visual_Features": self.visual,
+            "Textual_Features": self.textual,
+            "Value_Labels": self.value_labels,
+            "Attribute_Labels": self.attribute_labels,
+        }
+        return held[name] is not None
+
     def with_other_labels(self, rows):
         """The same city, with the classes of these rows shifted by one."""
 

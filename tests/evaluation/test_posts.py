@@ -80,3 +80,10 @@ def test_scoring_needs_no_extra():
     check = "import sys, heri_datasets.evaluation.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
     assert not {"torch", "sklearn"} & set(loaded)
+
+
+def test_a_city_with_one_head_scores_that_head():
+    city = replace(CITY, attribute_labels=None)
+    assert score_posts(city, VALUES) == score_posts(CITY, VALUES)
+    with pytest.raises(HeriError, match="no labels for attributes"):
+        score_posts(city, VALUES, ATTRIBUTES)

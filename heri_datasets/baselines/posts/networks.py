@@ -13,7 +13,7 @@ from torch.nn import functional
 from heri_datasets.baselines.history import History
 from heri_datasets.baselines.loop import NetworkModel, TrainingOptions, fit_network
 from heri_datasets.baselines.posts.layers import GCNLayer, SAGELayer
-from heri_datasets.baselines.posts.scaling import FeatureScaler
+from heri_datasets.baselines.posts.scaling import FeatureScaler, feature_blocks
 from heri_datasets.baselines.posts.task import PostsModel, Targets, targets
 from heri_datasets.evaluation import Predictions
 from heri_spec.graph import LINK_TYPES, Operator
@@ -38,15 +38,22 @@ class Network(nn.Module):
         super().__init__()
         self.scaler = scaler
         self.layers = nn.ModuleList(layers)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = dropout
 
     def forward(self, x: torch.Tensor, operators: Sequence[Operator]) -> torch.Tensor:
         """Both heads' logits, side by side, from scaled features."""
-        return self.after_first_layer(self.layers[0](x, operators), operators)
+        return self.after_first_layer(self.run_layer(0, x, operators), operators)
+
+    def run_layer(self, depth: int, x: torch.Tensor, operators: Sequence[Operator]) -> torch.Tensor:
+        x = self.layers[depth](x, operators)
+        return x.relu_() if depth + 1 < len(self.layers) else x
 
     def after_first_layer(self, x: torch.Tensor, operators: Sequence[Operator]) -> torch.Tensor:
-        for layer in list(self.layers)[1:]:
-            x = layer(self.dropout(x.relu()), operators)
+        for depth in range(1, len(self.layers)):
+            if self.training and self.dropout:
+                # Torch's own dropout draws its mask far more slowly on a CPU.
+                x = x * torch.rand_like(x).ge_(self.dropout).div_(1 - self.dropout)
+            x = self.run_layer(depth, x, operators)
         return x
 
 
@@ -65,7 +72,7 @@ class SharedFirstLayer:
         first = self.kept
         if first is None:
             with torch.enable_grad():
-                first = self.network.layers[0](self.x, self.operators)
+                first = self.network.run_layer(0, self.x, self.operators)
         self.kept = None if self.network.training else first
         return self.network.after_first_layer(first, self.operators)
 
@@ -77,7 +84,8 @@ class PostsNetwork(PostsModel, NetworkModel):
     @classmethod
     def learn_facts(cls, ds: Any, options: Any) -> dict[str, Any]:
         facts = super().learn_facts(ds, options)
-        return facts | {"widths": {"visual": ds.visual.shape[1], "textual": ds.textual.shape[1]}}
+        visual, textual = feature_blocks(ds)
+        return facts | {"widths": {"visual": visual.shape[1], "textual": textual.shape[1]}}
 
     def __init__(self, options: Any, facts: dict[str, Any]) -> None:
         super().__init__(options, facts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from heri_datasets.baselines.model import Model, Scores
 from heri_datasets.evaluation import Predictions, score_posts
-from heri_datasets.evaluation.posts import HEADS, labelled_rows, labels_by_head
+from heri_datasets.evaluation.posts import labelled_rows, labels_by_head, labels_of
 from heri_spec import HeriError
 
 Targets = dict[str, tuple[np.ndarray, np.ndarray]]  # head -> (rows, their soft labels)
@@ -15,11 +15,11 @@ Targets = dict[str, tuple[np.ndarray, np.ndarray]]  # head -> (rows, their soft 
 class PostsModel(Model):
     @classmethod
     def learn_facts(cls, ds: Any, options: Any) -> dict[str, Any]:
-        classes = {head: list(labels.classes) for head, labels in labels_by_head(ds).items()}
-        if missing := [head for head in HEADS if head not in targets(ds, "train")]:
+        classes = {head: list(labels_of(ds, head).classes) for head in targets(ds, "train")}
+        if not classes:
             raise HeriError(
-                f"No post of the train split is labelled for {' or '.join(missing)}. Choose "
-                "another split scheme or lower label thresholds, or build a larger city."
+                "No post of the train split is labelled. Choose another split scheme or lower "
+                "label thresholds, or build a larger city."
             )
         return {"classes": classes}
 
@@ -36,11 +36,11 @@ class PostsModel(Model):
 
 
 def targets(ds: Any, split: str) -> Targets:
-    """The split's labels, for each head that has any. Models read labels through this alone."""
+    """The split's labels, for each head that has some there and in train."""
     found = {}
     for head, labels in labels_by_head(ds).items():
         rows = labelled_rows(ds, head, split)
-        if len(rows):
+        if len(rows) and len(labelled_rows(ds, head, "train")):
             found[head] = rows, labels.probs[rows]
     return found
 

@@ -11,14 +11,30 @@ def command(
     rows: Annotated[
         str, typer.Argument(help="A dataset's folder or name, or a file that the model takes.")
     ],
-    out: Annotated[Path, typer.Option(help="A new tab-separated file for the predictions.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A new tab-separated file for the predictions.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, help="Print this many of one image's likeliest classes.")
+    ] = None,
+    gradient_map: Annotated[
+        Path | None, typer.Option(help="A new PNG file of the pixels that sway one image's class.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Predict with a trained model."""
     from heri_datasets.baselines import load_model
     from heri_spec.atomic import staged_file
 
-    with staged_file(out, overwrite=overwrite) as scratch:
-        predictions = load_model(model).predict(rows)
-        predictions.write(scratch)
-    typer.echo(f"Wrote {len(predictions.ids):,} rows to {out}", err=True)
+    if not (out or top or gradient_map):
+        raise typer.BadParameter("give --out or, for one image, --top or --gradient-map.")
+    trained = load_model(model)
+    if top or gradient_map:
+        from heri_datasets.baselines.context.one_image import describe_image
+
+        typer.echo(describe_image(trained, rows, top or 1, gradient_map, overwrite))
+    if out:
+        with staged_file(out, overwrite=overwrite) as scratch:
+            predictions = trained.predict(rows)
+            predictions.write(scratch)
+        typer.echo(f"Wrote {len(predictions.ids):,} rows to {out}", err=True)
