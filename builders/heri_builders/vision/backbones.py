@@ -57,8 +57,7 @@ class Backbone:
     def load(self) -> Network:
         folder = self.model.path()
         with loading(self.model), needs_extra("build"):
-            config = json.loads((folder / "config.json").read_bytes())
-            load = _from_timm if "architecture" in config else _from_transformers
+            load = _from_timm if is_timm(folder) else _from_transformers
             forward, side, mean, std = load(folder, self.precision)
 
             def resize(image: Image.Image) -> Image.Image:
@@ -106,6 +105,19 @@ def load_pretrained(folder: Path, precision: Precision) -> tuple[Any, bool]:
     return model.to(choose_device()).eval(), not missing
 
 
+def is_timm(folder: Path) -> bool:
+    return "architecture" in json.loads((folder / "config.json").read_bytes())
+
+
+def load_timm(folder: Path) -> tuple[Any, dict[str, Any]]:
+    """A timm model without its classifier, and the size, mean and std of its inputs."""
+    import timm
+    import torch
+
+    model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0).eval()
+    return model.to(memory_format=torch.channels_last), timm.data.resolve_model_data_config(model)
+
+
 def _hub_name(source: str | Path, base: Path) -> str | Path:
     if isinstance(source, Path) or "/" in source or (base / source).exists():
         return source
@@ -122,12 +134,8 @@ Loaded = tuple[Callable[["torch.Tensor"], "torch.Tensor"], int, Sequence[float],
 
 
 def _from_timm(folder: Path, precision: Precision) -> Loaded:
-    import timm
-    import torch
-
-    model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0).eval()
-    model.to(choose_device(), torch_dtype(precision), memory_format=torch.channels_last)
-    inputs = timm.data.resolve_model_data_config(model)
+    model, inputs = load_timm(folder)
+    model.to(choose_device(), torch_dtype(precision))
     return model, inputs["input_size"][-1], inputs["mean"], inputs["std"]
 
 

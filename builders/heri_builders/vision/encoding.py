@@ -139,7 +139,7 @@ def _encode_batch(
     with single_threaded_workers() as pool:
         started = enumerate(pool.map(start, range(len(images))))
         waiting = ((position, inputs) for position, inputs in started if inputs)
-        size = max(network.batch_size for network in networks.values())
+        size = max((network.batch_size for network in networks.values()), default=1)
         while batch := dict(islice(waiting, size)):
             for name in next(iter(batch.values())):
                 inputs = [of_image[name] for of_image in batch.values()]

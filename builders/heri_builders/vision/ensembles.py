@@ -3,7 +3,6 @@
 Nothing fitted is stored. The photos' features are cached, and the seeded fit is repeated.
 """
 
-import logging
 import re
 import warnings
 from collections import Counter
@@ -15,6 +14,7 @@ import numpy as np
 
 from heri_builders.row_cache import Rows, content_key
 from heri_builders.vision.encoding import EncodedImages
+from heri_builders.vision.examples import distinct_examples, warn_of_problems
 from heri_builders.vision.folders import list_class_folder
 from heri_spec.errors import HeriError, needs_extra
 from heri_spec.specs import load_spec
@@ -22,8 +22,6 @@ from heri_spec.specs import load_spec
 FOLDS = 3
 # Stacking holds out a fold, and the SVM then needs FOLDS photos of a class for its calibration.
 MIN_PHOTOS = 5
-
-log = logging.getLogger(__name__)
 
 
 class TrainedLabellers:
@@ -34,19 +32,14 @@ class TrainedLabellers:
         self.categories = load_spec("heri_graphs").vocabularies["attribute_categories"]
         classes = [_class_of(name) for name in listing.classes]
         encoded = encode(listing.paths)
-        for position, reason in encoded.problems.items():
-            log.warning("Not training on %s: %s", listing.paths[position], reason)
-        # Distinct and in order of content, so that neither copies nor file names matter.
-        examples = {
-            (encoded.keys[position], classes[listing.labels[position]]): position
-            for position in encoded.readable
-        }
-        order = sorted(examples)
-        labels = [label for _, label in order]
+        warn_of_problems(encoded, listing.paths, "Not training on")
+        class_at = {position: classes[label] for position, label in enumerate(listing.labels)}
+        examples = distinct_examples(encoded, class_at)
+        labels = [class_at[position] for position in examples]
         self._check_counts(folder, classes, Counter(labels))
-        digest = content_key(repr(order))
+        digest = content_key(repr([(encoded.keys[at], class_at[at]) for at in examples]))
         self.identity = {"name": "voting and stacking", "revision": f"sha256:{digest}"}
-        features = encoded.read([examples[example] for example in order])["features"]
+        features = encoded.read(examples)["features"]
         self.pair = _fit_pair(features.astype(np.float64), labels)
 
     def probabilities(self, outputs: Rows, scenes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,7 +32,7 @@ def list_class_folder(folder: Path) -> ClassFolder:
     across splits. Hidden files, other files and subfolders without images are ignored.
     """
     try:
-        found = {sub.name: _images_in(sub) for sub in _visible(folder) if sub.is_dir()}
+        found = {sub.name: images_in(sub) for sub in _visible(folder) if sub.is_dir()}
     except OSError as error:
         raise HeriError(f"Cannot list the folder of images by class: {error}") from error
     found = {name: images for name, images in found.items() if images}
@@ -53,5 +53,5 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
-def _images_in(folder: Path) -> list[Path]:
+def images_in(folder: Path) -> list[Path]:
     return [f for f in _visible(folder) if f.suffix.lower() in IMAGE_SUFFIXES and f.is_file()]
