@@ -15,6 +15,8 @@ MODELS = {
     "fusion": "fusion.city:CityFusion",
     "tabular": "fusion.table:TabularModel",
     "distillation": "distillation.model:Distillation",
+    "frozen": "frozen.model:FrozenBackbone",
+    "context": "context.model:ConText",
 }
 
 

@@ -1,0 +1,1 @@
+"""A transformer over the grid of a CNN and the words in a scene."""
