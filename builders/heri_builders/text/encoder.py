@@ -135,8 +135,8 @@ def _attend_within_spans(
 ) -> tuple[torch.Tensor, None]:
     output = torch.zeros_like(query)
     for start, end in spans:
-        own = (part[:, :, start:end] for part in (query, key, value))
-        output[:, :, start:end] = scaled_dot_product_attention(*own, scale=scaling)
+        own = np.s_[:, :, start:end]
+        output[own] = scaled_dot_product_attention(query[own], key[own], value[own], scale=scaling)
     return output.transpose(1, 2), None
 
 

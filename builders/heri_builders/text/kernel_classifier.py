@@ -62,7 +62,7 @@ class KernelClassifier:
 
         # A description justifies each of its site's criteria equally.
         shared = labels.site / np.floor(labels.site).sum(axis=1, keepdims=True).clip(1)
-        own = np.where(has_own[:, None], labels.own, shared)
+        own = np.where(labels.own.any(axis=1, keepdims=True), labels.own, shared)
         targets = torch.from_numpy(own + _SITE_SHARE * labels.site)
         prior = targets.mean(0)
         votes = torch.cholesky_solve(targets - prior, torch.linalg.cholesky(kernel)).contiguous()

@@ -79,10 +79,12 @@ class ValueClassifiers:
         tensors = load(content)
         self.revision = f"sha256:{content_key(content)}"
         self._temperature, token_temperature = tensors["temperatures"].tolist()
-        self._kernel, token = (
-            kind(*(tensors[f"{kind.__name__}.{field.name}"] for field in fields(kind)))
-            for kind in (KernelClassifier, TokenClassifier)
-        )
+
+        def weights(kind: type) -> list[torch.Tensor]:
+            return [tensors[f"{kind.__name__}.{field.name}"] for field in fields(kind)]
+
+        self._kernel = KernelClassifier(*weights(KernelClassifier))
+        token = TokenClassifier(*weights(TokenClassifier))
         self.reader = ValueReader(encoder, token, token_temperature)
 
     def first(self, rows: Rows) -> np.ndarray:
