@@ -15,29 +15,34 @@ from heri_spec.table_data import TableData
 
 
 def column_changes(pair: Pair, shared: Collection[str]) -> Iterator[Change]:
-    for table in pair.old.spec.stored_tables:
-        if table.name not in shared:
-            continue
-        old, new = _without_features(pair.old, table.name), _without_features(pair.new, table.name)
+    of_old, of_new = [], []
+    for name in (table.name for table in pair.old.spec.stored_tables if table.name in shared):
+        old, new = _without_features(pair.old, name), _without_features(pair.new, name)
         yield from _layout_changes(old.table, new.table)
-        # No baseline reads the context, and its effect on the links is counted there.
-        bump: Bump = "patch" if table.name == POSTS else "major"
-        declared = {field.name: field.names for field in new.table.fields}
-        for field in table.fields:
-            name = field.name
-            if name == table.id or field.feature or declared.get(name) != field.names:
-                continue
-            if name not in old or name not in new:
-                yield from _presence(f"{table.name}.{name}", name in old, name in new)
-                continue
-            was, now = old[name][pair.old_rows], new[name][pair.new_rows]
-            if (table.name, name) == (POSTS, "owner"):
-                was, now = _first_post_of_owner(was), _first_post_of_owner(now)
-            tally = Tally(pair)
-            tally.add(was, now)
-            yield from tally.changes(f"{table.name}.{name}", bump)
-        if table.feature_names and table.feature_names == new.table.feature_names:
-            yield from feature_changes(pair, Features(pair.old, old), Features(pair.new, new))
+        yield from _cell_changes(pair, old, new)
+        if old.table.feature_names and old.table.feature_names == new.table.feature_names:
+            of_old.append(old)
+            of_new.append(new)
+    yield from feature_changes(pair, Features(pair.old, of_old), Features(pair.new, of_new))
+
+
+def _cell_changes(pair: Pair, old: TableData, new: TableData) -> Iterator[Change]:
+    table, declared = old.table, {field.name: field.names for field in new.table.fields}
+    # No baseline reads the context, and its effect on the links is counted there.
+    bump: Bump = "patch" if table.name == POSTS else "major"
+    for field in table.fields:
+        name, subject = field.name, f"{table.name}.{field.name}"
+        if name == table.id or field.feature or declared.get(name) != field.names:
+            continue
+        if name not in old or name not in new:
+            yield from _presence(subject, name in old, name in new)
+            continue
+        was, now = old[name][pair.old_rows], new[name][pair.new_rows]
+        if (table.name, name) == (POSTS, "owner"):
+            was, now = _first_post_of_owner(was), _first_post_of_owner(now)
+        tally = Tally(pair)
+        tally.add(was, now)
+        yield from tally.changes(subject, bump)
 
 
 def _without_features(dataset: Dataset, name: str) -> TableData:

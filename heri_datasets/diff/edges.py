@@ -65,8 +65,8 @@ def _edge_counts(
     if figures["gained"] or figures["lost"]:
         bump: Bump = "major" if figures["lost"] or figures["gained_between_kept"] else "minor"
         message = (
-            "From {old:,} to {new:,}: {gained:,} gained and {lost:,} lost, of which "
-            "{gained_between_kept:,} and {lost_between_kept:,} join two kept posts."
+            "From {old:,} to {new:,}: {gained:,} gained, {lost:,} lost. Between kept posts: "
+            "{gained_between_kept:,} gained, {lost_between_kept:,} lost."
         ).format(**figures)
         yield Change("edges", name, bump, message, figures)
 

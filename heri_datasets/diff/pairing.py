@@ -19,6 +19,8 @@ class Pair:
         positions = _index(new).get_indexer(_index(old))
         self.old_rows = np.flatnonzero(positions >= 0)
         self.new_rows = positions[self.old_rows]
+        self.removed = np.flatnonzero(positions < 0)
+        self.added = np.delete(np.arange(len(new.ids)), self.new_rows)
 
     def __len__(self) -> int:
         return len(self.old_rows)
@@ -27,10 +29,10 @@ class Pair:
         return self.old.ids[self.old_rows[among_kept][:EXAMPLE_ROWS]].tolist()
 
     def row_changes(self) -> Iterator[Change]:
-        if len(gone := np.delete(self.old.ids, self.old_rows)):
+        if len(gone := self.old.ids[self.removed]):
             message = f"{len(gone):,} of {len(self.old):,} removed."
             yield Change("posts-removed", "", "major", message, *_counted(gone))
-        if len(added := np.delete(self.new.ids, self.new_rows)):
+        if len(added := self.new.ids[self.added]):
             message = f"{len(added):,} added, making {len(self.new):,}."
             yield Change("posts-added", "", "minor", message, *_counted(added))
         if (np.diff(self.new_rows) < 0).any():

@@ -23,6 +23,17 @@ from heri_validation.verdict import Verdict, read_accepted
 __all__ = ["draw_report", "write_report"]
 
 SHOWN_FINDINGS = 300
+_NEEDS: dict[Callable[..., Any], str] = {
+    maps.class_map: "the posts' places and these labels",
+    timeline.posts_over_time: "the posts' dates",
+    labels.city_balance: "these labels",
+    labels.sample_balance: "the samples",
+    labels.confidence: "these labels",
+    labels.value_agreement: "the value labels",
+    links.degrees: "these links",
+    links.city_leakage: "the splits, and links or value labels",
+    links.sample_leakage: "the splits",
+}
 
 
 def write_report(
@@ -105,7 +116,7 @@ def _sections(dataset: Dataset, verdict: Verdict) -> dict[str, list[Any]]:
         try:
             return draw(dataset, *arguments)
         except UnavailableError:
-            return f"{title}: not drawn, since a part that it needs is not there."
+            return f"{title}: not drawn, since this needs {_NEEDS[draw]}."
         except (HeriError, LookupError, ValueError, TypeError):
             if verdict.report.ok:
                 raise

@@ -51,7 +51,7 @@ class Chart:
         """Each piece's bin, foot, height and series, with the chart's height as 1."""
         top, feet = int(self.y_ticks[-1].label), np.zeros(len(self.bins))
         for series in self.series:
-            for number in np.flatnonzero(series.counts):
+            for number in np.flatnonzero(series.counts).tolist():
                 yield number, feet[number] / top, series.counts[number] / top, series
             feet += series.counts
 

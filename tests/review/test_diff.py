@@ -126,6 +126,15 @@ def test_feature_changes_and_drift_span_batches(city, tmp_path, monkeypatch):
     assert len(diff.changes) == 2 and diff.needed == "major"
 
 
+def test_drift_counts_the_posts_that_came_and_went(city, tmp_path):
+    old = revise(city, tmp_path / "old", np.arange(80))
+    new = revise(city, tmp_path / "new", np.arange(len(city) - 1, 50, -1))
+    was, now = (each.visual[:, :512].astype(float) for each in (old, new))
+    shifts = abs(was.mean(0) - now.mean(0)) / np.sqrt((was.var(0) + now.var(0)) / 2)
+    drift = compare(old, new).find("feature-drift", "Visual_Features.embedding").figures
+    assert (drift["mean"], drift["largest"]) == pytest.approx((shifts.mean(), shifts.max()), 1e-4)
+
+
 def test_rounding_context_and_descriptions_are_patches(city, tmp_path):
     edit = {
         "Visual_Features": lambda data: {"embedding": data["embedding"] + 1e-6},

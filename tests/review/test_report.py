@@ -131,6 +131,7 @@ def test_a_city_of_one_post_is_drawn(city, tmp_path):
 def test_absent_parts_are_named_and_the_rest_is_drawn(layouts, tmp_path):
     page = page_of(layouts / "csv", tmp_path)
     assert absent(page) == {"maps", "time", "degrees"}
+    assert "needs the posts' dates" in page.select_one("#time").text
     assert len(page.select("#confidence figure")) == 3
 
 
