@@ -1,11 +1,11 @@
 """Accuracy of every combiner on the real clothing reviews: learn from val.csv, score on test.csv.
 
 The learning rate and the favourite combiner are chosen by cross-validation within val.csv.
-Usage: python -m benchmarks.reviews [FOLDER]
+With --tuned, a small transformer is instead tuned at two rates, on a part of val.csv.
 """
 
+import argparse
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from heri_datasets.baselines.fusion.combiners import COMBINERS
 from heri_datasets.evaluation import binary_f1
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared/samples/tabular"
+CLOTHING = "Womens_Clothing_E-Commerce_Reviews"
 FOLDS = 3
 LEARNING_RATES = (1e-3, 3e-3, 1e-2)
 SEEDS = range(3)
@@ -51,7 +52,7 @@ def cross_validate(folds, **options):
     return log_loss(truth, said), binary_f1(truth, said)
 
 
-def main(source, scratch):
+def compare_combiners(source, scratch):
     val, test = (pd.read_csv(source / f"{name}.csv", dtype=str) for name in ("val", "test"))
     fold = np.random.RandomState(0).permutation(len(val)) % FOLDS
     folds = [
@@ -86,7 +87,22 @@ def main(source, scratch):
     print(f"\nChosen within val.csv: {min(losses, key=losses.get)}")
 
 
+def compare_encoder_rates(source, scratch):
+    val = pd.read_csv(source / "val.csv", dtype=str)
+    ds = as_dataset(scratch / "part", source, val[:800], val[800:1400])
+    options = {"model_name_or_path": "sentence-transformers/all-MiniLM-L6-v2", "epochs": 2}
+    options |= {"combine_feat_method": "text_only", "max_token_length": 24, "validation_ratio": 0}
+    print("| The transformer's rate | Macro F1 | Share of yes |\n|---|---|---|")
+    for rate in (5e-5, 3e-3):
+        run = train(ds, "tabular", learning_rate=3e-3, encoder_learning_rate=rate, **options)
+        yes = run.predictions["label"][ds.splits["test"]].argmax(axis=1).mean()
+        print(f"| {rate:g} | {run.scores['test']['f1_macro']:.3f} | {yes:.3f} |", flush=True)
+
+
 if __name__ == "__main__":
-    given = Path(sys.argv[1]) if sys.argv[1:] else SAMPLES / "Womens_Clothing_E-Commerce_Reviews"
-    with tempfile.TemporaryDirectory() as folder:
-        main(given, Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=SAMPLES / CLOTHING)
+    parser.add_argument("--tuned", action="store_true")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        (compare_encoder_rates if given.tuned else compare_combiners)(given.folder, Path(scratch))
