@@ -145,7 +145,7 @@ def test_only_new_photos_are_encoded(photo_city, tmp_path):
 
 def test_a_changed_threshold_does_not_import_torch(photo_city, tmp_path):
     before = load(build(photo_city.recipe, tmp_path / "before").folder)
-    photo_city.write_recipe(rules={"value_agreement": 1, "value_confidence": 1})
+    photo_city.write_recipe(rules={"attribute_confidence": 0, "travel_limit_seconds": 60})
     script = (
         "import sys; from heri_builders.pipeline import build; build(*sys.argv[1:]); "
         "sys.exit('torch' in sys.modules)"
@@ -154,7 +154,9 @@ def test_a_changed_threshold_does_not_import_torch(photo_city, tmp_path):
         [sys.executable, "-c", script, photo_city.recipe, tmp_path / "after"], check=True
     )
     after = load(tmp_path / "after")
-    assert after.value_labels.labelled.sum() < before.value_labels.labelled.sum()
+    assert after.rules.attribute_confidence == 0
+    assert np.array_equal(after.attribute_labels.labelled, after.attribute_labels.agreement)
+    assert after.graph["spatial"].num_edges < before.graph["spatial"].num_edges
     assert np.array_equal(after.x, before.x)
 
 
