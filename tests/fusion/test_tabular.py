@@ -91,8 +91,9 @@ def test_a_slice_is_held_out_where_val_is_the_training_split(fit, tmp_path):
 @pytest.mark.parametrize("frozen", [True, False])
 def test_a_saved_model_predicts_for_a_bare_table(fit, shop, tmp_path, frozen):
     run = fit(shop, tmp_path / "run", freeze_encoder=frozen, epochs=2)
-    saved = {path.suffix for path in (tmp_path / "run").rglob("*") if path.is_file()}
-    assert saved == {".json", ".safetensors", ".tsv", ".png", ".txt"}
+    saved = [path for path in (tmp_path / "run").rglob("*") if path.is_file()]
+    assert {path.suffix for path in saved} == {".json", ".safetensors", ".tsv", ".png", ".txt"}
+    assert len({path.stat().st_mode for path in saved}) == 1
     new = reviews(100, 2)[["stars", "sale", "shop", "review", "title"]][::-1][:7]
     new.to_csv(tmp_path / "new.csv", index=False, sep=";")
     predicted = load_model(tmp_path / "run").predict(tmp_path / "new.csv")

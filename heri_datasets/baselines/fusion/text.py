@@ -3,6 +3,7 @@
 Either kind has `prepare`, which runs once over all texts, and `forward`, for a batch of its result.
 """
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,8 @@ class TunedText(nn.Module):
     def save(self, folder: Path) -> None:
         self.transformer.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
+        for weights in folder.glob("*.safetensors"):  # They are written for their owner alone.
+            shutil.copymode(folder / "config.json", weights)
 
     @property
     def _padding(self) -> int:
