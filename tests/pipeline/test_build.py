@@ -28,7 +28,7 @@ from tests.vision.models import noise
 
 def test_photos_and_a_table_give_a_complete_release(photo_city):
     result = build(photo_city.write_recipe(licence="CC0-1.0").recipe)
-    assert result.manifest.provenance["licence"] == "CC0-1.0"
+    assert load_dataset("heri_graphs", data_dir=result.folder).licence.startswith("CC0-1.0")
     assert result.folder == photo_city.folder / "town-1.0.0"
     assert validate(result.folder, complete=True).ok
     city = load(result.folder)

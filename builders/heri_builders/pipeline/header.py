@@ -1,5 +1,6 @@
 """What a built release says about how it was made. Nothing here may name a person or a path."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from heri_builders.pipeline.assembly import Materials, as_published
 from heri_builders.pipeline.recipe import Recipe
 from heri_spec.release import Header
 from heri_spec.schema import FeatureSpace
+from heri_spec.schema.spec import Licence
 from heri_spec.specs import load_spec
 from heri_spec.splitting import PUBLISHED, RANDOM
 
@@ -25,13 +27,13 @@ def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
         name=recipe.name,
         version=recipe.version,
         description=recipe.description,
+        licence=_licence(recipe.licence),
         rules=recipe.rules,
         # The published rule trains on posts with both labels, and without images there are none.
         split_scheme=recipe.splits or (PUBLISHED if made.visual else RANDOM),
         feature_space=_feature_space(recipe, base, models),
         provenance={
             "builder": "recipe",
-            **({"licence": recipe.licence} if recipe.licence else {}),
             "source": recipe.source.kind,
             "centre": {"lat": lat, "lon": lon},
             "radius_km": recipe.radius_km,
@@ -43,6 +45,13 @@ def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
             "models": models,
         },
     )
+
+
+def _licence(stated: str | None) -> Licence:
+    """The published cities' licence is their authors' to give, and does not pass to a new city."""
+    if stated and re.fullmatch(r"[\w.+-]+", stated):
+        return Licence(id=stated, terms="Its maker shares this city under this licence.")
+    return Licence(id="other", terms=stated or "Its maker has stated no licence for this city.")
 
 
 def _feature_space(recipe: Recipe, base: Path, models: dict[str, dict[str, str]]) -> FeatureSpace:

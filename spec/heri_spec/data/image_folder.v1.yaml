@@ -4,7 +4,6 @@ title: Images by class
 description: Any folder with one subfolder of images for each class, split 60/20/20 within each class.
 licence:
   id: other
-  url: ""
   terms: The data is the user's own, and keeps the terms that it came with.
 
 reader: class_folders

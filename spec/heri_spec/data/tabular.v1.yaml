@@ -7,7 +7,6 @@ description: >-
 homepage: https://github.com/georgian-io/Multimodal-Toolkit
 licence:
   id: other
-  url: ""
   terms: The data is the user's own, and keeps the terms that it came with.
 
 reader: column_info

@@ -14,7 +14,7 @@ from heri_spec.errors import DamagedFileError, HeriError, blamed_on
 from heri_spec.limits import MAX_ROWS
 from heri_spec.schema import FeatureSpace, Rules, Spec, Table
 from heri_spec.schema.files import Name, Sha256
-from heri_spec.schema.spec import Version
+from heri_spec.schema.spec import Licence, Version
 from heri_spec.specs import load_spec
 from heri_spec.splitting import PUBLISHED
 
@@ -45,6 +45,8 @@ class Header(Document):
     name: Name
     version: Version = "1.0.0"
     description: str = ""
+    # For a dataset that its maker shares on other terms than the spec's.
+    licence: Licence | None = None
     synthetic: bool = False
     rules: Rules | None = None
     split_scheme: str = PUBLISHED
@@ -56,7 +58,8 @@ class Header(Document):
 
     @property
     def spec(self) -> Spec:
-        return load_spec(self.dataset, self.spec_version).extended(self.tables, self.vocabularies)
+        spec = load_spec(self.dataset, self.spec_version).extended(self.tables, self.vocabularies)
+        return spec.model_copy(update={"licence": self.licence}) if self.licence else spec
 
     def changed(self, **changes: object) -> "Header":
         """A plain header with these changes, checked."""

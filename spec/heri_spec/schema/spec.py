@@ -25,10 +25,10 @@ class Place(Document):
 
 class Licence(Document):
     id: str = Field(description="Its SPDX identifier, or `other`")
-    url: str
+    url: str = ""
     terms: str
     on_request: bool = Field(False, description="Fetched only when named, with the terms shown")
-    file: str | None = Field(None, description="The licence file that every copy must include")
+    file: Name | None = Field(None, description="The licence file that every copy must include")
 
 
 class Citation(Document):
