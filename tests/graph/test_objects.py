@@ -230,3 +230,10 @@ def test_benchmark_cities_have_the_shape_of_venice_xl():
     check_shape(multigraph(generate_city(seed=77)))
     with pytest.raises(AssertionError, match="Venice-XL has 2,734"):
         check_shape(town()[0])
+
+
+def test_a_kernel_that_was_handed_out_cannot_change_the_graph():
+    links = Links([0, 1], np.eye(2))
+    kernel = links.kernel
+    kernel.data = kernel.data * 3
+    assert links.kernel.sum() == pickle.loads(pickle.dumps(links)).to_scipy().sum() == 2

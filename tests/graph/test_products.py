@@ -168,3 +168,30 @@ def test_an_operator_first_used_in_inference_mode_can_train(device):
     x = torch.zeros(300, device=device, requires_grad=True)
     (operator @ x).sum().backward()
     torch.testing.assert_close(x.grad, expected)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_post_without_links_gets_zeros_whatever_it_holds(bad):
+    graph, x = Links([0, 1, 1], np.eye(2)), np.array([bad, 2, 3])
+    assert (graph.operator(self_links=False) @ x).tolist() == [0, 3, 2]
+    assert (graph.normalized(self_links=False) @ x).tolist() == [0, 3, 2]
+
+
+@pytest.mark.parametrize("weight", [1e-50, 1e50])
+@pytest.mark.parametrize("kind", ["symmetric", "row"])
+def test_weights_beyond_single_precision_are_normalised(kind, weight, device):
+    swap = Links([0, 1], [[1, weight], [weight, 1]]).normalized(kind, self_links=False)
+    x = np.array([3, 5], np.float32)
+    for out in (swap @ x, swap.T @ x, (swap @ torch.tensor(x, device=device)).cpu().numpy()):
+        np.testing.assert_allclose(out, x[::-1], rtol=1e-6, strict=True)
+
+
+def test_a_compiled_model_can_multiply():
+    graph, dense = town()
+    mean = graph["simple"].normalized("row")
+    x = torch.rand(300, 1024, requires_grad=True)
+    out = torch.compile(lambda x: (mean @ x) * 2, backend="eager")(x)
+    out.sum().backward()
+    matrix = 2 * normalized(dense["simple"], "row")
+    assert_product(out.detach().numpy(), matrix, x.detach().numpy())
+    assert_product(x.grad.numpy(), matrix.T, np.ones(x.shape))

@@ -32,7 +32,7 @@ class Links(Graph):
         """Each post's group code, read-only."""
         return _read_only(self._factor.groups)
 
-    @lazy
+    @property
     def kernel(self) -> csr_array:
         """The weights between groups, read-only."""
         kernel = self._factor.kernel

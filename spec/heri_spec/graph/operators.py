@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from heri_spec.graph.plan import Plan
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+# Within these, a weight and the inverse of a degree both fit in single precision.
+SMALLEST_SINGLE, LARGEST_SINGLE = 1e-30, 1e30
 
 
 class Operator:
@@ -60,7 +62,8 @@ class Operator:
         if not x.size:
             return np.zeros(x.shape, dtype)
         matrix = x[:, None] if x.ndim == 1 else x
-        out, finite = self._on_cpu(matrix, SINGLE if dtype.itemsize <= 4 else DOUBLE)
+        single = dtype.itemsize <= 4 and self._fits_single
+        out, finite = self._on_cpu(matrix, SINGLE if single else DOUBLE)
         if not finite and self._subtracts:
             out = self._around_non_finite(matrix)
         return out.astype(dtype, copy=False).reshape(x.shape)
@@ -85,6 +88,14 @@ class Operator:
         from heri_spec.graph.plan import make_plan
 
         return make_plan(self._terms)
+
+    @lazy
+    def _fits_single(self) -> bool:
+        """Normalising makes much of a weight that single precision would round to 0."""
+        if self._left is None and self._right is None:
+            return True
+        weights = np.abs(np.concatenate([term.kernel.data for term in self._terms]))
+        return bool(np.all((weights >= SMALLEST_SINGLE) & (weights <= LARGEST_SINGLE)))
 
     @property
     def _subtracts(self) -> bool:

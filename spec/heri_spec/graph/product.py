@@ -75,7 +75,7 @@ class CpuProduct:
         )
 
     def __call__(self, x: np.ndarray) -> tuple[np.ndarray, bool]:
-        """The product with a matrix, and whether all of it is finite."""
+        """The product with a matrix, and whether every sum on the way was finite."""
         out = empty(x.shape, self.dtype)
         past_cache = out.nbytes > CACHED_BYTES and out.strides[0] % ALIGNMENT == 0
         step, finite = PANEL_BYTES // self.dtype.itemsize, True
@@ -102,7 +102,8 @@ class CpuProduct:
             arguments = (np.zeros(1, np.int64), *stage, source, x, target, source is x, past_cache)
             return not any(run_together(moved // BYTES_PER_THREAD, loop, *arguments))
 
-        run(self.collect, x, work, False)
+        # A post without links shows in this sum alone, and its own row is still added at the end.
+        finite = run(self.collect, x, work, False)
         for stage in self.steps:
             run(stage, work, work, False)
-        return run(self.finish, work, out, past_cache)
+        return run(self.finish, work, out, past_cache) and finite

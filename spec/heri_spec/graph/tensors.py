@@ -19,13 +19,20 @@ TORCH_DEVICES = {"cuda"}
 
 
 def multiply(operator: Operator, x: torch.Tensor) -> torch.Tensor:
+    # torch.compile cannot follow the loops. As a decorator, `disable` would cost a slow import.
+    run = torch.compiler.disable(_multiply) if torch.compiler.is_compiling() else _multiply
+    return run(operator, x)
+
+
+def _multiply(operator: Operator, x: torch.Tensor) -> torch.Tensor:
     if x.is_complex() or x.layout != torch.strided:
         raise HeriError(f"The right side of @ must be dense and real, not {x.layout}, {x.dtype}.")
-    if x.dtype in (torch.float32, torch.float64):
+    dtype = x.dtype if x.is_floating_point() else torch.float64
+    # Half precision is too coarse to sum thousands of rows in.
+    working = torch.float32 if dtype.itemsize <= 4 and operator._fits_single else torch.float64
+    if x.dtype == working:
         return _Product.apply(x, operator)
-    if x.is_floating_point():  # Half precision is too coarse to sum thousands of rows in.
-        return _Product.apply(x.float(), operator).to(x.dtype)
-    return _Product.apply(x.double(), operator)
+    return _Product.apply(x.to(working), operator).to(dtype)
 
 
 class _Product(torch.autograd.Function):
