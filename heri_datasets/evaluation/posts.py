@@ -38,15 +38,13 @@ def with_scheme(ds: Any, scheme: str | None) -> Any:
     return ds.with_splits(scheme)
 
 
-def split_rows(ds: Any, split: str) -> np.ndarray:
-    if split not in ds.splits:
-        raise HeriError(f"There is no split {split!r}. Choose from: {', '.join(ds.splits)}.")
-    return np.asarray(ds.splits[split], dtype=np.intp)
-
-
 def labelled_rows(ds: Any, head: str, split: str) -> np.ndarray:
     """The split's posts that have a label for the head."""
-    rows = split_rows(ds, split)
+    if not isinstance(split, str):
+        raise HeriError(f"Give the split by its name: {', '.join(ds.splits)}.")
+    if split not in ds.splits:
+        raise HeriError(f"There is no split {split!r}. Choose from: {', '.join(ds.splits)}.")
+    rows = np.asarray(ds.splits[split], dtype=np.intp)
     return rows[labels_of(ds, head).labelled[rows]]
 
 
@@ -55,8 +53,8 @@ def score_posts(
 ) -> dict[str, float]:
     """Score each given head on the split's posts that are labelled for that head.
 
-    Predictions have one row for each post, or for each row of `ds.splits[split]`. `values` are
-    probabilities. `attributes` are only ranked, so logits will do.
+    Predictions have one row for each post of the city. `values` are probabilities. `attributes`
+    are only ranked, so logits will do.
     """
     if values is None and attributes is None:
         raise HeriError("There is nothing to score. Pass values=, attributes= or both.")
@@ -81,20 +79,29 @@ def score_posts(
 
 def _aligned(ds: Any, head: str, given: Any, split: str) -> tuple[np.ndarray, np.ndarray]:
     """The labels and the predictions of the posts that are scored."""
-    labels, rows = labels_of(ds, head), split_rows(ds, split)
-    predicted = checks.numbers(given, head)
-    posts, classes = labels.probs.shape
-    if predicted.shape == (posts, classes):
-        predicted = predicted[rows]
-    elif predicted.shape != (len(rows), classes):
+    labels, rows = labels_of(ds, head), labelled_rows(ds, head, split)
+    predicted = checks.numbers(_in_order(given, ds.ids, labels.classes), head)
+    # A split's rows alone will not do: a mask lists them in another order than `ds.splits`.
+    if predicted.shape != labels.probs.shape:
         raise HeriError(
-            f"{head} has shape {predicted.shape}. Expected {(posts, classes)}, a row for each "
-            f"post, or {(len(rows), classes)}, a row for each post of the {split} split."
+            f"{head} has shape {predicted.shape}. Expected {labels.probs.shape}: a row for each "
+            "post of the city, whatever the split. If you predicted only some rows, place them: "
+            f"{head} = np.zeros({labels.probs.shape}); {head}[rows] = predicted"
         )
-    labelled = labels.labelled[rows]
-    if not labelled.any():
+    if not len(rows):
         raise HeriError(
             f"No post of the {split} split is labelled for {head}. Leave {head} out, or choose "
             "another split or lower label thresholds."
         )
-    return labels.probs[rows[labelled]], predicted[labelled]
+    return labels.probs[rows], predicted[rows]
+
+
+def _in_order(given: Any, ids: Any, classes: Any) -> Any:
+    """A DataFrame that is labelled with the photo IDs or the class names is matched by them."""
+    if not hasattr(given, "loc") or given.ndim != 2:
+        return given
+    for axis, names in enumerate((ids, classes)):
+        found = given.axes[axis].astype(str)
+        if len(found) == len(names) and set(found) == set(names):
+            given = given.take(found.get_indexer(list(names)), axis=axis)
+    return given

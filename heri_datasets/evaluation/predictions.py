@@ -1,6 +1,6 @@
 """What every model predicts, and the file that it is written to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,11 +25,15 @@ def as_cell(name: str) -> str:
 
 @dataclass(frozen=True)
 class Predictions:
-    """For each head, an array with a row for each ID and a column for each of its classes."""
+    """For each head, an array with a row for each ID and a column for each of its classes.
+
+    `trained_ids` are the rows whose labels the model has seen, where it knows them.
+    """
 
     ids: Sequence[str]
     heads: Mapping[str, np.ndarray]
     classes: Mapping[str, Sequence[str]]
+    trained_ids: Collection[str] = ()
 
     def __getitem__(self, head: str) -> np.ndarray:
         return self.heads[head]
@@ -48,7 +52,7 @@ class Predictions:
     def write(self, path: Path, split_of: Mapping[str, str] | None = None) -> None:
         """Write tab-separated text. `split_of` says in which split a model met each ID."""
         table = self.to_frame()
-        if split_of is not None:
+        if split_of := split_of or dict.fromkeys(self.trained_ids, "train"):
             table.insert(1, SPLIT_COLUMN, table[ID_COLUMN].map(split_of))
         table[ID_COLUMN] = table[ID_COLUMN].map(as_cell)
         table.to_csv(path, sep="\t", index=False, lineterminator="\n")

@@ -43,9 +43,22 @@ def test_predictions_are_not_scored_on_posts_that_trained_them(tmp_path):
     with pytest.raises(HeriError, match="same --scheme"):
         heri("evaluate", DEMO, file)
 
+    heri("predict", tmp_path, DEMO, "--out", again := tmp_path / "again.tsv")
+    assert scores("evaluate", DEMO, again, *scheme) == trained["test"]
+    with pytest.raises(HeriError, match="same --scheme"):
+        heri("evaluate", DEMO, again)
+
 
 def test_options_are_listed_with_their_defaults():
     assert "hidden=128" in heri("train", "--model", "gcn", "--options").stdout
+
+
+def test_listed_defaults_can_be_set(tmp_path):
+    model = "--model", "label_propagation"
+    listed = heri("train", *model, "--options").stdout.splitlines()
+    settings = [f"--set={line.split()[0]}" for line in listed]
+    trained = scores("train", DEMO, *model, "--out", tmp_path, *settings)
+    assert trained == train(DEMO, "label_propagation").scores
 
 
 @pytest.mark.parametrize("setting", ["epochs", "out=elsewhere"])

@@ -144,6 +144,7 @@ def test_only_an_earlier_run_is_replaced_and_only_on_request(tmp_path):
         (CITY, "gcn", {"hiden": 8}, "hiden.*takes: .*hidden"),
         (CITY, "gcn", {"epochs": 0}, "epochs: .*greater than"),
         (CITY, "mlp", {"graph": "simple"}, "graph"),
+        (CITY, "label_propagation", {"smoothing": 1e308}, "smoothing: .*less than"),
         (CITY, "mlp", {"device": "cuda:99"}, "no device"),
         (replace(CITY, splits={"train": []}), "prior", {}, "No post of the train split"),
         (SimpleNamespace(ids=[]), "gcn", {}, "needs a Heri-Graphs city"),

@@ -3,6 +3,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn import metrics as peer
@@ -45,9 +46,9 @@ def test_an_empty_union_scores_zero():
     assert score_posts(city, values=flat)["values_jaccard"] == 0
 
 
-def test_split_rows_tensors_and_one_head_give_the_same_scores():
+def test_tensors_and_one_head_give_the_same_scores():
     both = score_posts(CITY, VALUES, ATTRIBUTES)
-    tensor = torch.tensor(VALUES[CITY.splits["test"]], requires_grad=True)
+    tensor = torch.tensor(VALUES, requires_grad=True)
     values, logits = score_posts(CITY, tensor), score_posts(CITY, attributes=np.log(ATTRIBUTES))
     assert list(logits) == ["attributes_top1"]
     assert values | logits == both
@@ -57,7 +58,9 @@ def test_split_rows_tensors_and_one_head_give_the_same_scores():
     ("arguments", "message"),
     [
         ({}, "nothing to score"),
-        ({"values": ATTRIBUTES}, r"\(240, 9\). Expected \(240, 11\).*\(80, 11\)"),
+        ({"values": ATTRIBUTES}, r"\(240, 9\). Expected \(240, 11\)"),
+        ({"values": VALUES[np.sort(CITY.splits["test"])]}, "a row for each post of the city"),
+        ({"values": VALUES, "split": CITY.splits["test"]}, "by its name"),
         ({"values": VALUES[1:]}, r"shape \(239, 11\)"),
         ({"attributes": ATTRIBUTES.argmax(1)}, r"shape \(240,\)"),
         ({"values": np.where(np.arange(240)[:, None] == 7, np.nan, VALUES)}, "NaN.*row 7"),
@@ -87,3 +90,10 @@ def test_a_city_with_one_head_scores_that_head():
     assert score_posts(city, VALUES) == score_posts(CITY, VALUES)
     with pytest.raises(HeriError, match="no labels for attributes"):
         score_posts(city, VALUES, ATTRIBUTES)
+
+
+def test_a_data_frame_is_matched_by_its_ids_and_class_names():
+    named = pd.DataFrame(VALUES, CITY.ids, CITY.value_labels.classes)
+    shuffled = named.sample(frac=1, random_state=0).sort_index(axis=1)
+    for frame in (shuffled, shuffled.rename(index=int), pd.DataFrame(VALUES)):
+        assert score_posts(CITY, frame) == score_posts(CITY, VALUES)

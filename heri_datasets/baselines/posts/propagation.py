@@ -35,7 +35,7 @@ class PropagationOptions(ModelOptions):
     alpha: Annotated[float, Field(gt=0, lt=1)] | None = Field(
         None, description="what a label keeps at each step; None tunes it on val"
     )
-    smoothing: Annotated[float, Field(gt=0)] | None = Field(
+    smoothing: Annotated[float, Field(ge=1e-9, le=1e9)] | None = Field(
         None, description="weight of the class prior; None tunes it on val"
     )
     steps: int = Field(10, ge=1, le=100, description="most steps; val chooses how many")
@@ -75,8 +75,6 @@ class LabelPropagation(PostsModel):
             chosen, history = min(trials, key=lambda trial: min(trial[1].val, default=0))
             self.facts["chosen"][head] = chosen | {"steps": history.best_epoch}
             histories.append(history)
-        ids = np.asarray(ds.ids)
-        self.facts["seeds"] = {head: ids[rows].tolist() for head, (rows, _) in train.items()}
         return histories
 
     def infer(self, rows: Any) -> Predictions:
@@ -122,7 +120,7 @@ class LabelPropagation(PostsModel):
     def _seeds_in(self, ds: Any, head: str) -> Seeds:
         """The training posts that this dataset holds, found by ID."""
         row_of = {post: row for row, post in enumerate(ds.ids)}
-        rows = np.array([row_of.get(post, -1) for post in self.facts["seeds"][head]])
+        rows = np.array([row_of.get(post, -1) for post in self.facts["trained_ids"][head]])
         if (rows < 0).all():
             raise HeriError(
                 "Label propagation spreads the labels of its training posts, and this dataset "

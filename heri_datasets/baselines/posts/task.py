@@ -15,17 +15,24 @@ Targets = dict[str, tuple[np.ndarray, np.ndarray]]  # head -> (rows, their soft 
 class PostsModel(Model):
     @classmethod
     def learn_facts(cls, ds: Any, options: Any) -> dict[str, Any]:
-        classes = {head: list(labels_of(ds, head).classes) for head in targets(ds, "train")}
-        if not classes:
+        train = targets(ds, "train")
+        if not train:
             raise HeriError(
                 "No post of the train split is labelled. Choose another split scheme or lower "
                 "label thresholds, or build a larger city."
             )
-        return {"classes": classes}
+        ids = np.asarray(ds.ids)
+        return {
+            "classes": {head: list(labels_of(ds, head).classes) for head in train},
+            "trained_ids": {head: ids[rows].tolist() for head, (rows, _) in train.items()},
+        }
 
     def predictions(self, ds: Any, heads: dict[str, np.ndarray]) -> Predictions:
         heads = {head: array.astype(np.float32) for head, array in heads.items()}
-        return Predictions(list(ds.ids), heads, self.facts["classes"])
+        # IDs can be file names, which another city may use for other posts.
+        same_city = self.trained_on.get("name") == getattr(ds, "name", None)
+        trained = set().union(*self.facts["trained_ids"].values()) if same_city else ()
+        return Predictions(list(ds.ids), heads, self.facts["classes"], trained)
 
     def score(self, ds: Any, predictions: Predictions) -> Scores:
         scores = {}

@@ -8,7 +8,7 @@ from heri_datasets.cli.options import OutputFormat, Target, TextOrJson
 
 SchemeOption = Annotated[
     str | None,
-    typer.Option(help="Other splits than the dataset's own: owner_disjoint or by_time."),
+    typer.Option(help="Split the posts anew: published, owner_disjoint, by_time or random."),
 ]
 
 

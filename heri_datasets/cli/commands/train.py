@@ -14,7 +14,7 @@ def command(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A new folder for the results.")] = None,
     scheme: SchemeOption = None,
-    seed: Annotated[int | None, typer.Option(help="Seed of every random choice; else 0.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seed of the model, not of the splits.")] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A model option. Can be repeated."),
@@ -48,8 +48,9 @@ def command(
     typer.echo(f"Wrote {out}", err=True)
 
 
-def _name_and_value(setting: str) -> tuple[str, str]:
+def _name_and_value(setting: str) -> tuple[str, str | None]:
     name, equals, value = setting.partition("=")
     if not equals:
         raise typer.BadParameter(f"write NAME=VALUE, not {setting!r}.", param_hint="--set")
-    return name.strip().replace("-", "_"), value.strip()
+    value = value.strip()
+    return name.strip().replace("-", "_"), None if value == "None" else value
