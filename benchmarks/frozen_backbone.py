@@ -88,8 +88,8 @@ def main() -> None:
         plain.accuracy(few, 1)
         our_time = seconds(lambda: found.update(ours=ours(ds, EPOCHS)), 3, warm_up=False)
         peer_time = seconds(lambda: found.update(peer=plain.accuracy(ds, EPOCHS)), 1, warm_up=False)
+        task = f"{EPOCHS} epochs on {len(ds)} digits, {backbone.model.name}, {backbone.precision}"
 
-    task = f"{EPOCHS} epochs on {len(ds)} digits, {backbone.model.name}, {backbone.precision}"
     print(HEADER)
     accuracies = f"test accuracy {found['ours']:.2f} and {found['peer']:.2f}"
     report(f"{task} ({accuracies})", our_time, peer_time, TARGET)

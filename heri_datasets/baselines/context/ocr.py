@@ -18,8 +18,6 @@ from heri_spec.cache import cache_root
 from heri_spec.errors import needs_extra
 
 LONGEST_SIDE = 1280
-# RapidOCR's own 736 would enlarge most photos, at several times the cost.
-SHORTEST_SIDE = 320
 TEXT_BYTES = 4096
 IMAGES_PER_CACHE_FILE = 32
 
@@ -30,7 +28,7 @@ def read_texts(paths: Sequence[Path], keys: Sequence[str]) -> list[str]:
         return []
     with needs_extra("baselines"):
         reader = f"rapidocr {version('rapidocr')}"
-    identity = {"ocr": reader, "images": PREPROCESSING, "sides": [SHORTEST_SIDE, LONGEST_SIDE]}
+    identity = {"ocr": reader, "images": PREPROCESSING, "side": LONGEST_SIDE}
     texts = RowCache(cache_root() / "rows", identity)
     texts.fill(keys, paths, _read, batch_size=IMAGES_PER_CACHE_FILE, label="Reading words")
     # The cut at TEXT_BYTES may fall inside a character.
@@ -46,7 +44,8 @@ def _text_in(path: Path) -> str:
     if max(image.size) > LONGEST_SIDE:
         image = scaled(image, LONGEST_SIDE)
     # The detector enlarges the shorter side, which makes a thin strip enormous.
-    canvas = image.crop((0, 0, *(max(side, max(image.size) // 4) for side in image.size)))
+    width, height = image.size
+    canvas = image.crop((0, 0, max(width, height // 4), max(height, width // 4)))
     return " ".join(getattr(_engine()(canvas), "txts", None) or ())
 
 
@@ -60,7 +59,6 @@ def _engine() -> Any:
 
     settings = {
         "Global.log_level": "error",
-        "Det.limit_side_len": SHORTEST_SIDE,
         "EngineConfig.onnxruntime.intra_op_num_threads": torch.get_num_threads(),
     }
     # Given their paths, it never tries to download the models.
