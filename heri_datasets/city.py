@@ -12,6 +12,7 @@ from heri_spec import splitting
 from heri_spec.errors import HeriError, blamed_on
 from heri_spec.graph import LINK_TYPES, Links, Multigraph
 from heri_spec.published.files import ATTRIBUTES, POSTS, TEXTUAL, VALUES, VISUAL
+from heri_spec.release import Store
 from heri_spec.release.tables import read_features, to_numpy
 from heri_spec.schema import Rules
 
@@ -21,13 +22,17 @@ if TYPE_CHECKING:
 
     from heri_spec.release.writer import PartWriter
     from heri_spec.table_data import TableData
+    from heri_validation import Report
 
 LABEL_TABLES = (VALUES, ATTRIBUTES)
-SCHEMES = (splitting.PUBLISHED, splitting.OWNER_DISJOINT, splitting.BY_TIME, splitting.RANDOM)
 
 
 class HeriGraphs(Dataset):
     """A city's posts: features, labels, splits and graph, all in one row order."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._dealt: dict[str, np.ndarray] | None = None
 
     @cached_property
     def x(self) -> np.ndarray:
@@ -50,7 +55,8 @@ class HeriGraphs(Dataset):
 
     @cached_property
     def has_text(self) -> np.ndarray:
-        lacks_values = not self.store.at_hand("values") and not self.has_table(VALUES)
+        at_hand = self.store.at_hand("values") and "values" not in self._left_out
+        lacks_values = not at_hand and not self.has_table(VALUES)
         table = TEXTUAL if lacks_values and self.has_table(TEXTUAL) else VALUES
         return self._arrays(table, "text_bool")[0]
 
@@ -99,9 +105,9 @@ class HeriGraphs(Dataset):
 
     def with_splits(self, scheme: str, seed: int | None = None) -> Self:
         """The same city split "published", "owner_disjoint", "by_time" or "random"."""
-        if scheme not in SCHEMES:
+        if scheme not in splitting.SCHEMES:
             raise HeriError(
-                f"Unknown split scheme {scheme!r}. Choose one of: {', '.join(SCHEMES)}."
+                f"Unknown split scheme {scheme!r}. Choose one of: {', '.join(splitting.SCHEMES)}."
             )
         rules = self.header.rules if seed is None else self.rules.changed(split_seed=seed)
         return self._varied(split_scheme=scheme, rules=rules)
@@ -162,7 +168,7 @@ class HeriGraphs(Dataset):
         return to_pyg(self, LINK_TYPES if hetero else (links,), hetero)
 
     def varied_counts(self) -> dict[str, int]:
-        if self.header == self.store.header:
+        if not self._is_varied:
             return {}
         from heri_spec.release.writer import table_counts
 
@@ -171,10 +177,25 @@ class HeriGraphs(Dataset):
             counts |= table_counts(self.table_data(table))
         return counts
 
+    def validate(self, complete: bool = False) -> "Report":
+        if not self._is_varied:
+            return super().validate(complete)
+        from tempfile import TemporaryDirectory
+
+        from heri_validation import validate
+
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            self.available().save(folder)
+            return validate(folder, complete)
+
+    @property
+    def _is_varied(self) -> bool:
+        return self.header != self.store.header
+
     def _varied(self, **changes: object) -> Self:
         varied = self._copy(self.header.changed(**changes), self._left_out)
-        # Made now, so that a file which they need is asked for here and not at some later use.
-        _ = varied.splits
+        # Dealt now and kept, so that leaving a part out later cannot change them.
+        varied._dealt = varied._deal() if varied._is_varied else None
         return varied
 
     def _is_relabelled(self, table: str) -> bool:
@@ -203,8 +224,9 @@ class HeriGraphs(Dataset):
             return part.record.counts[f"{name}_edges"]
 
     def _splits(self) -> dict[str, np.ndarray]:
-        if self.header == self.store.header:
-            return super()._splits()
+        return super()._splits() if self._dealt is None else self._dealt
+
+    def _deal(self) -> dict[str, np.ndarray]:
         scheme, seed = self.header.split_scheme, self.rules.split_seed
         # Only the published rule needs both label tables.
         tables = [t for t in LABEL_TABLES if scheme == splitting.PUBLISHED or self.has_table(t)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from heri_spec.errors import HeriError, UnavailableError
+from heri_spec.errors import DamagedFileError, HeriError, UnavailableError
 from heri_spec.release import Header, Part, Store
 from heri_spec.release.tables import read_ids, read_splits, read_table_data
 from heri_spec.schema import FeatureSpace, Spec
@@ -104,7 +104,13 @@ class Dataset(ABC):
         return f"There is no split {name!r}. Choose one of: {', '.join(self.splits)}."
 
     def _splits(self) -> dict[str, np.ndarray]:
-        return read_splits(self.part("splits"))
+        part = self.part("splits")
+        splits = read_splits(part)
+        if any(
+            len(rows) and not 0 <= rows.min() <= rows.max() < part.rows for rows in splits.values()
+        ):
+            raise DamagedFileError(f"{part.folder} names rows that do not exist. Build it again.")
+        return splits
 
     @cached_property
     def parts(self) -> tuple[str, ...]:
@@ -122,7 +128,11 @@ class Dataset(ABC):
 
     def without(self, *parts: str) -> Self:
         """The same dataset without some parts, so that views and exports do not fetch them."""
-        optional = [name for name in self.spec.parts if name not in ("ids", "licence")]
+        optional = [
+            name
+            for name, part in self.spec.parts.items()
+            if name not in ("ids", "licence") and not part.stands_in_for
+        ]
         if unknown := set(parts) - set(optional):
             raise HeriError(
                 f"No part {min(unknown)!r} can be left out. Choose from: {', '.join(optional)}."
@@ -192,11 +202,10 @@ class Dataset(ABC):
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write the dataset as a release: one finished snapshot of all its parts."""
-        from heri_spec.atomic import staged_folder
-        from heri_spec.release.writer import release_parts
+        from heri_spec.release.writer import release_parts, staged_release
 
         with (
-            staged_folder(folder, overwrite) as staged,
+            staged_release(folder, overwrite) as staged,
             release_parts(staged, self.header, len(self)) as part,
         ):
             for name in self.parts:

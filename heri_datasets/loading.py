@@ -61,6 +61,8 @@ def load_dataset(
         cache_dir: By default HERI_CACHE, or the platform's cache folder.
         verify: Check the hash of every stored file, as well as its size and header.
     """
+    if config is None and "/" in name:
+        name, config = name.split("/", 1)
     spec, root = load_spec(name), cache_root(cache_dir)
     folder = None if data_dir is None else Path(data_dir).expanduser().resolve()
     store: Store
@@ -71,7 +73,7 @@ def load_dataset(
     elif not (folder.is_dir() or (spec.reader != "city" and folder.is_file())):
         raise HeriError(f"{folder} is not a folder. Name a release, or a folder of {name}'s files.")
     elif spec.reader == "city":
-        store = FolderCity(spec, folder, root)
+        store = _open_published(spec, folder, config, root)
     else:
         from heri_datasets.stores.samples import folder_samples
 
@@ -91,7 +93,7 @@ def _named_store(spec: Spec, config: Config, root: Path, verify: bool) -> Store:
     def write_demo(folder: Path) -> None:
         from heri_builders import demo
 
-        demo.write_demo(folder, config.synthetic_posts, overwrite=True)
+        demo.write_demo(folder, config.synthetic_posts)
 
     def unpack(folder: Path) -> None:
         from heri_builders.archive import unpack_release
@@ -110,6 +112,17 @@ def _named_store(spec: Spec, config: Config, root: Path, verify: bool) -> Store:
     from heri_datasets.stores.samples import downloaded_samples
 
     return downloaded_samples(spec, config, root, verify)
+
+
+def _open_published(spec: Spec, folder: Path, config: str | None, root: Path) -> FolderCity:
+    store = FolderCity(spec, folder, root)
+    if config and config != store.header.name:
+        expected, posts = find_config(spec, config).expected.get("posts"), store.part("ids").rows
+        if posts != expected:
+            raise HeriError(
+                f"The {posts:,} posts in {folder} are not {config}. Give data_dir= alone."
+            )
+    return store
 
 
 def _open_release(folder: Path, name: str, config: str | None, verify: bool) -> Release:

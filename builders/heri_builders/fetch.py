@@ -1,6 +1,7 @@
 """Pinned files, from the cache, the mirror or their makers."""
 
 import os
+import re
 import zipfile
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -11,7 +12,7 @@ import requests
 from heri_builders.download import download
 from heri_spec.atomic import SCRATCH_MARK, staged_file
 from heri_spec.cache import cache_root, locked
-from heri_spec.errors import AbsentError, UnavailableError
+from heri_spec.errors import AbsentError, PinError, UnavailableError
 from heri_spec.hashing import git_blob_id, sha256
 from heri_spec.schema import RemoteFile
 
@@ -42,19 +43,19 @@ class Fetcher:
 
     def get(self, file: RemoteFile) -> Path:
         cached = self.cached_path(file)
-        if _fault(file, cached) is None:
+        if _is_whole(file, cached):
             return cached
         try:
             if self.mirror_folder:
                 return _from_folder(file, self.mirror_folder)
             with locked(self.root, file.mirror_path):
                 # Another process may have fetched it while this one waited.
-                if _fault(file, cached) is not None:
+                if not _is_whole(file, cached):
                     self._download(file, cached)
             return cached
         except (UnavailableError, requests.RequestException) as error:
             origin = f" from the mirror at {urlsplit(self.mirror_url or '').hostname}"
-            kind = AbsentError if isinstance(error, AbsentError) else UnavailableError
+            kind = type(error) if isinstance(error, UnavailableError) else UnavailableError
             raise kind(
                 f"{file.name} cannot be had{origin if self.mirror_url else ''}: {error}. "
                 + self.remedy(file)
@@ -71,8 +72,7 @@ class Fetcher:
         def download_and_check(_: str, output: str, __: pooch.Pooch) -> None:
             # pooch knows no git blob ids, so the pin is checked here.
             download(url, Path(output), file.name)
-            if fault := _fault(file, Path(output)):
-                raise UnavailableError(f"what arrived {fault}")
+            _check(file, Path(output), "what arrived")
 
         with staged_file(cached, overwrite=True) as staged:
             pooch.Pooch(
@@ -87,29 +87,35 @@ class Fetcher:
 
 
 def _from_folder(file: RemoteFile, mirror: Path) -> Path:
-    path = mirror / file.mirror_path
-    if fault := _fault(file, path):
-        # A mirror that is not mounted says nothing of what it holds.
-        kind = AbsentError if mirror.is_dir() and not path.exists() else UnavailableError
-        raise kind(f"the copy in HERI_MIRROR {fault}")
-    return path
+    if not mirror.is_dir():
+        raise UnavailableError(f"HERI_MIRROR is {mirror}, which is not a folder")
+    _check(file, mirror / file.mirror_path, "the copy in HERI_MIRROR")
+    return mirror / file.mirror_path
 
 
-def _fault(file: RemoteFile, path: Path) -> str | None:
-    """What keeps `path` from being `file`, if anything."""
+def _is_whole(file: RemoteFile, path: Path) -> bool:
+    try:
+        _check(file, path, file.name)
+    except UnavailableError:
+        return False
+    return True
+
+
+def _check(file: RemoteFile, path: Path, subject: str) -> None:
     if not path.is_file():
-        return "is missing"
+        raise AbsentError(f"{subject} is missing")
     if file.pin:
         seen = sha256(path) if file.sha256 else git_blob_id(path)
         if seen == file.pin:
-            return None
+            return
         fault = f"has the hash {seen}, not the pinned {file.pin}"
     elif zipfile.is_zipfile(path):
-        return None
+        return
     else:
         fault = "is not a whole zip file"
     with path.open("rb") as stream:
-        start = stream.read(256).lstrip().lower()
-    if start.startswith((b"<!doctype html", b"<html")):
-        return "is a web page, such as a quota, sign-in or virus-scan notice, and not the file"
-    return fault
+        if re.search(rb"<(!doctype )?html", stream.read(1024), re.IGNORECASE):
+            raise UnavailableError(
+                f"{subject} is a web page, such as a quota, sign-in or virus-scan notice"
+            )
+    raise PinError(f"{subject} {fault}")

@@ -41,7 +41,7 @@ class CachedStore(Store):
         return name in self._opened or (self.folder / name / MANIFEST).exists()
 
     def part(self, name: str) -> Part:
-        if name not in self._opened:
+        if name not in self._opened or not self._opened[name].folder.exists():
             self._opened[name] = self._whole(name) or self._make(name)
         return self._opened[name]
 

@@ -23,6 +23,7 @@ class DownloadedCity(CachedStore):
 
     def __init__(self, spec: Spec, config: Config, root: Path) -> None:
         self.config = config
+        self._rejected: dict[str, str] = {}
         header = published_header(
             spec,
             name=config.name,
@@ -62,7 +63,7 @@ class DownloadedCity(CachedStore):
     def _files(self) -> "RemoteFiles":
         from heri_builders.published.remote import RemoteFiles
 
-        return RemoteFiles(self.header.spec, self.config, self.root)
+        return RemoteFiles(self.header.spec, self.config, self.root, self._rejected)
 
     def _refuse_other_counts(self, counts: dict[str, int]) -> None:
         """The expected counts are all that can vouch for a file without a pin."""

@@ -19,13 +19,14 @@ def named_folder(spec: Spec, config: Config, root: Path, *identity: object) -> P
 
 
 def cached_release(root: Path, folder: Path, make: Callable[[Path], None], verify: bool) -> Release:
-    """`make` writes the release at the path that it is given, replacing any damaged one."""
+    """`make` writes the release at the path that it is given."""
     if verify and folder.exists():
         _verify(folder)
     if release := _whole(folder):
         return release
     with locked(root, folder.relative_to(root).as_posix()):
         if not _whole(folder):
+            shutil.rmtree(folder, ignore_errors=True)
             make(folder)
     return Release(folder)
 

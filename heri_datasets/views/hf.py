@@ -36,6 +36,8 @@ def to_hf(dataset: Dataset) -> datasets.DatasetDict:
                 fingerprint=secrets.token_hex(8),
             )
             for name, rows in rows_by_split(dataset).items()
+            # `datasets` cannot load a saved split that has no rows.
+            if len(rows)
         }
     )
 

@@ -1,5 +1,6 @@
 """Writing that either finishes or leaves things as they were."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -10,9 +11,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from heri_spec.errors import HeriError
+from heri_spec.errors import HeriError, WriteError
 
 SCRATCH_MARK = ".heri-"
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def staged_folder(target: str | Path, overwrite: bool = False) -> Iterator[Path]
 @contextmanager
 def staged_file(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a path to write, which becomes `target` once the block ends without an error."""
-    target = Path(target).resolve()
+    target = Path(target).expanduser().resolve()
     refuse_to_replace(target, overwrite)
     with scratch_beside(target) as scratch:
         # Clearing up after a killed writer may have brought the target back.
@@ -45,14 +47,19 @@ def staged_file(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
 @contextmanager
 def scratch_beside(target: Path) -> Iterator[Path]:
     """An empty folder, removed at the end or, if the process is killed, by the next call."""
-    _recover_from_killed_writers(target)
     # Not `tempfile`: its private permissions would follow the files into a shared cache.
     scratch = target.parent / f"{_scratch_prefix(target)}{secrets.token_hex(4)}"
-    scratch.mkdir(parents=True)
     try:
+        _recover_from_killed_writers(target)
+        scratch.mkdir(parents=True)
         with FileLock(scratch / "lock"):
             (scratch / "new").mkdir()
             yield scratch / "new"
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
+        advice = "Make room, or choose a place that you can write."
+        raise WriteError(f"{target} could not be written: {error}. {advice}") from error
     finally:
         _clear(scratch, target)
 

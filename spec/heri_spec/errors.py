@@ -28,6 +28,14 @@ class DamagedFileError(HeriError):
         self.file = file
 
 
+class PinError(UnavailableError):
+    """A file is there, and is not the pinned one."""
+
+
+class WriteError(HeriError, OSError):
+    """The disk is full, or the place cannot be written."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap optional imports, so that a missing package names the extra that brings it."""

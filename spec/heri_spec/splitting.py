@@ -10,6 +10,7 @@ PUBLISHED = "published"
 RANDOM = "random"
 OWNER_DISJOINT = "owner_disjoint"
 BY_TIME = "by_time"
+SCHEMES = (PUBLISHED, OWNER_DISJOINT, BY_TIME, RANDOM)
 # Kept from an earlier version of the release, so that no rule gives them.
 INHERITED = "inherited"
 HELD_OUT_SHARE = 0.2

@@ -90,6 +90,13 @@ def test_other_bytes_than_the_pinned_ones_are_refused(server):
         len(town())
 
 
+def test_an_altered_file_in_the_mirror_fails_validation(server):
+    (server.folder / "town/Attribute_Labels.csv").write_text("\tID")
+    assert [(f.code, f.file) for f in town().validate().errors] == [
+        ("hash-mismatch", "Attribute_Labels.csv")
+    ]
+
+
 def test_a_page_with_status_200_is_called_a_page(server):
     server.scripts[LABELS] = [lambda handler: handler.reply(200, QUOTA)]
     with pytest.raises(HeriError, match="is a web page, such as a quota") as error:
@@ -275,6 +282,14 @@ class TestDriveZip:
         drive.scripts["uc"] = [lambda h: h.reply(200, form, {"Content-Type": "text/html"})]
         assert len(town()) == 120
         assert drive.requests == ["uc", "download"] * 2
+
+    def test_a_wrong_zip_is_fetched_once_for_all_parts(self, drive, archive):
+        with zipfile.ZipFile(archive, "w") as wrong:
+            wrong.writestr("Venice-XL/labels.npz", "")
+        attachment = {"Content-Disposition": 'attachment; filename="xl.zip"'}
+        drive.scripts["uc"] = [lambda h: h.reply(200, archive.read_bytes(), attachment)]
+        assert "xl.zip.rejected" in town().validate().errors[0].message
+        assert drive.requests == ["uc"]
 
     def test_the_quota_page_is_explained(self, drive, cache):
         drive.scripts["uc"] = [lambda h: h.reply(200, QUOTA, {"Content-Type": "text/html"})] * 3

@@ -186,3 +186,85 @@ def test_wrong_arguments_say_what_is_right(tmp_path, small_city):
     ]:
         with pytest.raises(HeriError, match=advice):
             load_dataset(*arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "part"),
+    [
+        ("social_links.csv", lambda lines: lines[: len(lines) // 2], "social"),
+        (
+            "GEO_node_dist.csv",
+            lambda lines: [lines[0], lines[1].split("\t")[0] + "\t" * 318, *lines[2:]],
+            "spatial",
+        ),
+    ],
+)
+def test_an_incomplete_context_file_is_refused(shared, tmp_path, file, change, part):
+    for source in ("dataset/Suzhou", "Suzhou/data_storage"):
+        for path in (shared / "mirror/Heri_Graphs" / source).iterdir():
+            (tmp_path / path.name).write_bytes(path.read_bytes())
+    (tmp_path / file).write_text("\n".join(change((tmp_path / file).read_text().splitlines())))
+    with pytest.raises(HeriError, match=file):
+        _ = load(tmp_path).graph[part].num_edges
+    assert [found.file for found in validate(tmp_path).errors] == [file]
+
+
+def test_the_splits_show_a_sorted_csv_when_nothing_else_can(copy_of):
+    folder = copy_of("csv", "numpy")
+    for name in ("labels.npz", "node_types.npy"):
+        (folder / name).unlink()
+    assert load(folder).graph["social"].num_edges
+    edit_csv(folder / "Value_Labels.csv", lambda table: table[::-1])
+    with pytest.raises(HeriError, match="row order"):
+        _ = load(folder).graph["social"].num_edges
+
+
+def test_a_matrix_without_its_diagonal_would_give_wrong_owners(copy_of, small_city):
+    folder, dense = copy_of("numpy"), small_city.graph["social"].to_scipy().toarray()
+    sparse.save_npz(folder / "A_SOC.npz", sparse.csc_matrix(dense - np.eye(len(dense))))
+    with pytest.raises(HeriError, match="matrix-diagonal"):
+        _ = load(folder).owners
+
+
+def test_a_bad_value_label_leaves_the_other_parts_alone(copy_of, small_city):
+    folder = copy_of("csv", "numpy")
+    edit_csv(folder / "Value_Labels.csv", lambda table: table.assign(Others="96.8"))
+    ds = load(folder)
+    assert same_graph(ds, small_city) and ds.attribute_labels.labelled.any()
+    with pytest.raises(HeriError, match="out-of-range"):
+        _ = ds.value_labels
+
+
+def test_class_names_are_read_in_any_case_and_spacing(copy_of, small_city):
+    folder = copy_of("csv")
+    edit_csv(
+        folder / "Attribute_Labels.csv",
+        lambda t: t.assign(category=t["category"].str.upper() + "\xa0"),
+    )
+    assert (
+        load(folder)
+        .table("Attribute_Labels")["category"]
+        .equals(small_city.table("Attribute_Labels")["category"])
+    )
+
+
+def test_a_citys_name_beside_a_folder_must_be_true(copy_of):
+    with pytest.raises(HeriError, match="are not venice"):
+        load_dataset("heri_graphs/venice", data_dir=copy_of("csv"))
+
+
+def test_saving_replaces_nothing_but_a_release(copy_of):
+    folder = copy_of("csv")
+    with pytest.raises(HeriError, match="not a release"):
+        load(folder).save(folder, overwrite=True)
+    with pytest.raises(HeriError, match="could not be written"):
+        load(folder).save(folder / "Value_Labels.csv/release")
+
+
+def test_files_that_cannot_load_at_all_do_not_validate(copy_of, tmp_path):
+    (tmp_path / "A_TEM.npz").write_bytes(b"junk")
+    assert not validate(tmp_path).ok
+    (tmp_path / "Value_Labels.csv").write_text(
+        (copy_of("csv") / "Value_Labels.csv").read_text().splitlines()[0]
+    )
+    assert "no rows" in str(validate(tmp_path))

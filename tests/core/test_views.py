@@ -157,3 +157,10 @@ def test_other_schemes_deal_the_same_posts(scheme, tmp_path):
     assert validate(tmp_path / "varied").ok
     again = load_dataset("heri_graphs", data_dir=tmp_path / "varied").with_splits("published")
     assert np.array_equal(again.splits["test"], ds.splits["test"])
+
+
+def test_varied_splits_stay_as_dealt_and_are_what_is_validated(small_city):
+    varied = small_city.with_splits("owner_disjoint")
+    np.testing.assert_equal(varied.without("values", "social").splits, varied.splits)
+    assert "owner-leakage" in str(small_city.validate())
+    assert "owner-leakage" not in str(varied.validate())

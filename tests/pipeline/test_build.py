@@ -12,7 +12,7 @@ import pytest
 
 from heri_builders.area import Area
 from heri_builders.pipeline import assembly, build
-from heri_datasets import HeriError
+from heri_datasets import HeriError, load_dataset
 from heri_validation import validate
 from tests.pipeline.cities import (
     HERI,

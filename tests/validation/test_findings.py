@@ -290,3 +290,18 @@ def test_examples_are_photo_ids(when_sound):
 def test_every_code_is_planted():
     own_tests = {"hash-mismatch", "unlisted-file", "count-mismatch", "absent-part", "owner-leakage"}
     assert {case[0] for case in IN_FILES + IN_RELEASES} | own_tests | COMPANION_CODES == set(CODES)
+
+
+def test_one_defect_hides_no_other(copy_of):
+    folder = copy_of("csv")
+    cell("labelled", "True", NO_TEXT)(folder / VALUES)
+    edit_csv(folder / VALUES, lambda table: table.drop(columns="max_2_col"))
+    edit_csv(folder / VISUAL, lambda table: table.assign(Face_prob=["abc", None, None, *"0" * 117]))
+    assert {
+        key: found.count for key, found in located(folder).items() if found.severity == "error"
+    } == {
+        ("missing-column", VALUES, "max_2_col"): 1,
+        ("derived-mismatch", VALUES, "labelled"): 1,
+        ("wrong-type", VISUAL, "Face_prob"): 1,
+        ("missing-value", VISUAL, "Face_prob"): 2,
+    }

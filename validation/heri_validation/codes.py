@@ -14,7 +14,7 @@ CODES = {
     "damaged-file": Code(
         "error", "A file is missing, truncated, unreadable or not what its name says"
     ),
-    "hash-mismatch": Code("error", "A file, or the manifest itself, does not match its SHA-256"),
+    "hash-mismatch": Code("error", "A file, or the manifest itself, does not match its hash"),
     "unlisted-file": Code("warning", "A release holds a file that its manifest does not list"),
     "absent-part": Code("warning", "A part is not there; an error under `--complete`"),
     "count-mismatch": Code(
@@ -36,9 +36,7 @@ CODES = {
     "derived-mismatch": Code("error", "A column disagrees with those that it is derived from"),
     "ids-differ": Code("error", "A file lacks posts that the others have, or has others"),
     "row-order": Code("warning", "A file has its posts in another order; an error in a release"),
-    "layouts-differ": Code(
-        "warning", "A table differs between its CSV and its NumPy file; the CSV is loaded"
-    ),
+    "layouts-differ": Code("warning", "A table or a link type differs between the two layouts"),
     "text-flag-mismatch": Code("error", "`node_types` or the two `text_bool` columns disagree"),
     "uncounted-text": Code("info", "Posts hold text and count as having none"),
     "split-out-of-range": Code("error", "A split holds a number that is no row"),

@@ -14,16 +14,20 @@ from heri_validation.findings import Finding, finding
 
 # A column, the rows where it is wrong, and what it should be.
 Mismatch = tuple[str, np.ndarray, str]
+_SOURCES = {"probs", "text_bool", "conf_3", "same_3", "conf", "category_same"}
 
 
 def check_derived(file: str, data: TableData, header: Header) -> Iterator[Finding]:
     compare = {VALUES: _value_mismatches, ATTRIBUTES: _attribute_mismatches}.get(data.table.name)
-    if compare is None or not all(field.name in data for field in data.table.fields):
+    missing = [field.name for field in data.table.fields if field.name not in data]
+    if compare is None or _SOURCES.intersection(missing) or data.table.id in missing:
         return
+    # A missing column has a finding of its own, and must not hide the others'.
+    data = data.changed(**dict.fromkeys(missing, [None] * len(data)))
     with np.errstate(invalid="ignore"):
         mismatches = list(compare(data, header))
     for column, wrong, meaning in mismatches:
-        if wrong.any():
+        if column not in missing and wrong.any():
             message = f"The value should be {meaning}."
             yield finding(
                 "derived-mismatch", file, message, column=column, ids=data.ids, rows=wrong
@@ -48,6 +52,7 @@ def _value_mismatches(data: TableData, header: Header) -> Iterator[Mismatch]:
     for top in (1, labelling.TOP):
         low = data[f"conf_{top}"] < summaries[f"max_{top}"] - TOLERANCE
         yield f"conf_{top}", whole & low, f"at least the top-{top} mass of the mean"
+    yield "conf_1", data["conf_1"] > data["conf_3"] + TOLERANCE, "at most conf_3"
     yield "same_1", data.is_true("same_1") & (data["same_3"] == 0), "false where same_3 is 0"
     if header.rules:
         expected = labelling.values_labelled(data, header.rules)

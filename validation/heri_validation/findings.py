@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from heri_spec.errors import DamagedFileError, HeriError, UnavailableError
+from heri_spec.errors import DamagedFileError, HeriError, PinError, UnavailableError
 from heri_validation.codes import CODES, Severity
 
 EXAMPLE_ROWS = 5
@@ -61,6 +61,8 @@ def damage_into(findings: list[Finding], file: str) -> Iterator[None]:
     """A file that cannot be read becomes a finding, and the other checks go on."""
     try:
         yield
+    except PinError as error:
+        findings.append(finding("hash-mismatch", file, str(error)))
     except UnavailableError:
         raise
     except (HeriError, OSError) as error:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from heri_spec.graph import LINK_TYPES, Links, Multigraph
-from heri_spec.published.files import POSTS
+from heri_spec.published.files import CONTEXT, POSTS
 from heri_spec.published.matrices import Factors, without_nan
 from heri_spec.schema import Rules
 from heri_spec.weeks import calendar_weeks
@@ -51,6 +51,12 @@ def check_matrix(
         yield finding("matrix-diagonal", file, "The self-link is not 1.", ids=ids, rows=wrong)
     illegal, legal = _illegal_weights(links, weights, rules)
     yield from entries("illegal-weight", f"A weight is not {legal}.", kernel, illegal & ~unfit)
+    if links == "social":
+        message = "A weight of 1 joins posts whose other links show them to have different owners."
+        across = (
+            np.not_equal(*kernel.tocoo().coords) & (weights == 1) & (kernel.diagonal() == 1).all()
+        )
+        yield from entries("illegal-weight", message, kernel, across)
     message = f"Links that weigh less than {TINY_WEIGHT:g} count as links."
     yield from entries("tiny-weight", message, kernel, (weights > 0) & (weights < TINY_WEIGHT))
 
@@ -87,15 +93,24 @@ def graph_of(contents: Contents, nan_links: bool = False) -> Multigraph | None:
     return Multigraph(**links)
 
 
+def _probe(posts: int) -> np.ndarray:
+    # Unequal patterns give equal sums of these integers once in 2**40 times; the sums are exact.
+    return np.random.default_rng(0).integers(2**20, size=(posts, 2)).astype(float)
+
+
+def probed(factors: Factors) -> np.ndarray:
+    """Two numbers for each row that tell it from other rows, for any matrix, however unsound."""
+    groups, kernel = factors
+    by_group = np.zeros((kernel.shape[0], 2))
+    np.add.at(by_group, groups, _probe(len(groups)))
+    return (without_nan(kernel.astype(float)) @ by_group)[groups]
+
+
 def check_union(contents: Contents) -> Iterator[Finding]:
     if "simple" not in contents.factors or (graph := graph_of(contents)) is None:
         return
     file, (groups, kernel) = contents.factors["simple"]
-    # Unequal rows give equal sums of these random integers once in 2**40 times; the sums are exact.
-    probe = np.random.default_rng(0).integers(2**20, size=(len(groups), 2)).astype(float)
-    by_group = np.zeros((kernel.shape[0], 2))
-    np.add.at(by_group, groups, probe)
-    sums = ((kernel != 0) @ by_group)[groups]
+    probe, sums = _probe(len(groups)), probed((groups, kernel != 0))
     wrong = (sums != graph["simple"] @ probe).any(axis=1)
     # The published union counts a NaN as a link.
     if wrong.any() and (with_nan := graph_of(contents, nan_links=True)):
@@ -108,14 +123,17 @@ def check_union(contents: Contents) -> Iterator[Finding]:
 
 
 def check_against_posts(contents: Contents) -> Iterator[Finding]:
-    posts = contents.aligned(POSTS, "owner", "taken")
+    table = POSTS if POSTS in contents.tables else CONTEXT
+    posts = contents.aligned(table, "owner", "taken")
     if posts is None:
         return
     if "social" in contents.factors:
-        groups = contents.factors["social"][1][0]
-        if (wrong := posts["owner"] != groups).any():
-            message = "The owner code is not the post's group in the social links."
-            file = contents.tables[POSTS][0]
+        groups, owners = contents.factors["social"][1][0], posts["owner"]
+        if table == CONTEXT:
+            groups, owners = pd.factorize(groups)[0], pd.factorize(owners)[0]
+        if (wrong := owners != groups).any():
+            message = "The owners are not the groups of the social links."
+            file = contents.tables[table][0]
             yield finding(
                 "owner-mismatch", file, message, column="owner", ids=contents.ids, rows=wrong
             )

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from heri_spec.errors import UnavailableError
 from heri_spec.published import positional
@@ -16,10 +17,11 @@ from heri_spec.schema import ArrayFile
 from heri_spec.table_data import TableData
 from heri_validation.alignment import check_ids, check_text_flags
 from heri_validation.city import check_city
+from heri_validation.codes import Severity
 from heri_validation.contents import Contents
 from heri_validation.derived import check_derived
 from heri_validation.findings import Finding, damage_into, finding
-from heri_validation.matrices import check_matrix
+from heri_validation.matrices import check_matrix, probed
 from heri_validation.tables import check_table, row_ids
 
 
@@ -31,7 +33,9 @@ def absent_parts(files: PublishedFiles) -> Iterator[Finding]:
     for name, part in files.spec.parts.items():
         if not part.stands_in_for and (lacking := files.lacks(name)):
             message = f"The part {name!r} is absent: it needs {lacking}."
-            yield finding("absent-part", None, message, column=name)
+            # Without IDs nothing can be checked, or loaded.
+            severity: Severity = "error" if name == "ids" else "warning"
+            yield finding("absent-part", None, message, column=name, severity=severity)
 
 
 class _PublishedCheck:
@@ -46,7 +50,7 @@ class _PublishedCheck:
         self._flags_and_splits()
         for links, array in self.spec.matrices.items():
             self._matrix(links, array)
-        self._node_times()
+        self._context()
         return [*self.found, *check_city(self.contents)]
 
     @contextmanager
@@ -108,18 +112,30 @@ class _PublishedCheck:
         nan_is_no_link = self.spec.matrices[links].nan_is_no_link
         found = check_matrix(file, links, factors, ids, rules, nan_is_no_link)
         self.found += [replace(each, column=column) for each in found]
+        if links in self.contents.factors:
+            other_file, other = self.contents.factors[links]
+            if (differs := ~np.isclose(probed(factors), probed(other), 1e-9).all(axis=1)).any():
+                message = (
+                    f"These posts have other links in {other_file}. This file is the one loaded."
+                )
+                self.found.append(finding("layouts-differ", file, message, ids=ids, rows=differs))
         self.contents.factors[links] = file, factors
 
-    def _node_times(self) -> None:
-        file = str(self.spec.node_times_file)
-        if (context := self.contents.aligned(CONTEXT, "GEO_node")) is None:
+    def _context(self) -> None:
+        """The two files that go with the context must cover its owners and street nodes."""
+        if (context := self.contents.aligned(CONTEXT, "owner", "GEO_node")) is None:
             return
+        owners, nodes = (
+            pd.Index(context.columns[c].dropna().unique()) for c in ("owner", "GEO_node")
+        )
+        if OWNER_PAIRS in self.contents.tables:
+            file, pairs = self.contents.tables[OWNER_PAIRS]
+            if all(column in pairs for column in pairs.table.names):
+                with self._reading(file):
+                    positional.owner_pair_codes(pairs, owners)
+        file = str(self.spec.node_times_file)
         with self._reading(file):
-            nodes = context.columns["GEO_node"].dropna().unique()
-            times = positional.read_node_times(self.files.path(file), nodes)
-            if negative := (times < 0).sum():
-                message = "A travel time is below 0."
-                self.found.append(finding("out-of-range", file, message, count=negative))
+            positional.read_node_times(self.files.path(file), nodes)
 
 
 def _layout_differences(
@@ -133,9 +149,13 @@ def _layout_differences(
         return
     other, differs = other.take(rows), np.zeros(len(data), bool)
     for field in data.table.fields:
-        if field.name in data and field.name in other and data[field.name].dtype.kind in "bif":
-            close = np.isclose(data[field.name], other[field.name], atol=1e-6, equal_nan=True)
-            differs |= ~(close.all(axis=1) if close.ndim == 2 else close)
+        if field.name in data and field.name in other:
+            ours, theirs = data[field.name], other[field.name]
+            if ours.dtype.kind in "bif":
+                same = np.isclose(ours, theirs, atol=1e-6, equal_nan=True)
+            else:
+                same = (ours == theirs) | (pd.isna(ours) & pd.isna(theirs))
+            differs |= ~(same.all(axis=1) if same.ndim == 2 else same)
     if differs.any():
-        message = f"These posts have other numbers in {other_file}. This file is the one loaded."
+        message = f"These posts have other values in {other_file}. This file is the one loaded."
         yield finding("layouts-differ", file, message, ids=ids, rows=differs)

@@ -61,7 +61,10 @@ def broken_rules(
 
 
 def _keeps_its_rules(field: Column | Block, frame: pd.DataFrame) -> bool:
-    return next(broken_rules(field, frame), None) is None
+    try:
+        return next(broken_rules(field, frame), None) is None
+    except KeyError:  # One of its columns is missing.
+        return False
 
 
 def _matrix(field: Column | Block, frame: pd.DataFrame) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Splits: in range, disjoint, by the rule, and what leaks between them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from heri_spec.published.files import ATTRIBUTES, CONTEXT, VALUES
-from heri_spec.splitting import OWNER_DISJOINT, PUBLISHED, RANDOM, Splits, starting_splits
+from heri_spec.published.files import ATTRIBUTES, CONTEXT, POSTS, VALUES
+from heri_spec.splitting import BY_TIME, OWNER_DISJOINT, PUBLISHED, RANDOM, Splits, starting_splits
 from heri_validation.contents import Contents
 from heri_validation.findings import Finding, finding
 
@@ -39,6 +40,7 @@ def check_city_splits(contents: Contents) -> Iterator[Finding]:
     splits = {name: rows[(rows >= 0) & (rows < len(contents.ids))] for name, rows in splits.items()}
     if by_rule:
         yield from _check_rule(file, splits, by_rule, contents)
+    yield from _check_time_order(file, splits, contents)
     for name in ("val", "test"):
         if name in splits and "train" in splits:
             yield from _owner_leakage(file, name, splits, contents)
@@ -76,6 +78,17 @@ def _check_rule(
             yield finding(
                 "split-rule", file, told, column=name or None, ids=contents.ids, rows=rows
             )
+
+
+def _check_time_order(file: str | None, splits: Splits, contents: Contents) -> Iterator[Finding]:
+    posts = contents.aligned(POSTS, "taken")
+    if contents.header.split_scheme != BY_TIME or posts is None:
+        return
+    for earlier, name in pairwise(name for name in splits if len(splits[name])):
+        rows = splits[name]
+        if len(early := rows[posts["taken"][rows] < posts["taken"][splits[earlier]].max()]):
+            message = f"The splits are by time, and these posts are older than one in {earlier}."
+            yield finding("split-rule", file, message, column=name, ids=contents.ids, rows=early)
 
 
 def _owner_leakage(

@@ -31,36 +31,45 @@ def check_table(file: str, data: TableData, defects: Sequence[Defect] = ()) -> l
         finding(defect.code, file, defect.message, column=defect.column, ids=ids, rows=defect.rows)
         for defect in defects
     ]
+    if data.table.id and not len(data):
+        return [*found, finding("damaged-file", file, "The table has no rows.")]
     frame = data.frame()
     try:
         schema_of(data.table).validate(frame, lazy=True, inplace=True)
     except SchemaErrors as errors:
-        # An unreadable cell is empty by now, and has been reported.
-        unreadable = {("missing-value", defect.column) for defect in defects}
-        found += [
-            located
-            for error in errors.schema_errors
-            for located in _locate(error, file, data, frame)
-            if (located.code, located.column) not in unreadable
-        ]
+        unreadable = {defect.column: defect.rows for defect in defects}
+        for error in errors.schema_errors:
+            for code, message, column, rows in _faults(error, data, frame):
+                if code == "missing-value":
+                    # An unreadable cell is empty by now, and has been reported.
+                    rows = np.setdiff1d(rows, unreadable.get(column, []))
+                if len(rows):
+                    found.append(finding(code, file, message, column=column, ids=ids, rows=rows))
     return found
 
 
-def _locate(
-    error: SchemaError, file: str, data: TableData, frame: pd.DataFrame
-) -> Iterator[Finding]:
-    """Missing columns and wrong types are left out: reading the table reports those."""
-    ids = row_ids(data)
+def _faults(
+    error: SchemaError, data: TableData, frame: pd.DataFrame
+) -> Iterator[tuple[str, str, str, np.ndarray]]:
+    """Code, message, column and rows. Reading the table reports missing columns and wrong types."""
     if error.reason_code not in _COLUMN_FAULTS:
         return
-    if error.column_name is not None:
+    if (column := error.column_name) is not None:
         code, message = _COLUMN_FAULTS[error.reason_code]
         rows = error.failure_cases["index"].to_numpy(int)
-        yield finding(code, file, message, column=error.column_name, ids=ids, rows=rows)
+        if code == "duplicate-id":
+            rows = rows[frame[column].notna().to_numpy()[rows]]
+        yield code, message, column, rows
         return
     field = data.table.fields[int(error.check.name)]
+    if not all(name in data for name in filter(None, (field.name, field.only_if))):
+        return
     for rule, faults in broken_rules(field, frame):
         bad_columns = np.flatnonzero(faults.any(axis=0)) if faults.ndim == 2 else []
         column = field.names[bad_columns[0]] if len(bad_columns) == 1 else field_label(field)
-        rows = np.flatnonzero(faults.reshape(len(frame), -1).any(axis=1))
-        yield finding(rule.code, file, rule.message, column=column, ids=ids, rows=rows)
+        yield (
+            rule.code,
+            rule.message,
+            column,
+            np.flatnonzero(faults.reshape(len(frame), -1).any(axis=1)),
+        )

@@ -9,12 +9,12 @@ from heri_builders.city import City, write_city
 from heri_builders.demo.context import make_graph, make_visits
 from heri_builders.demo.features import feature_batches
 from heri_builders.labels import attribute_label_table, value_label_table
-from heri_spec.atomic import staged_folder
 from heri_spec.errors import HeriError
 from heri_spec.limits import MAX_ROWS
 from heri_spec.progress import progress
 from heri_spec.published.files import POSTS
 from heri_spec.release import Header
+from heri_spec.release.writer import staged_release
 from heri_spec.schema import FeatureSpace
 from heri_spec.specs import find_config, load_spec
 from heri_spec.table_data import TableData
@@ -43,7 +43,7 @@ def write_demo(
         feature_space=FeatureSpace(models={"synthetic": f"random numbers, seed {seed}"}),
         provenance={"builder": "demo", "seed": seed},
     )
-    with staged_folder(folder, overwrite) as staged:
+    with staged_release(folder, overwrite) as staged:
         write_city(staged, header, _make_city(header, posts, np.random.default_rng(seed)))
 
 

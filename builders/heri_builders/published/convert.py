@@ -23,7 +23,7 @@ def convert_part(name: str, files: PublishedFiles, store: Store, writer: PartWri
     """Write one part, and return the number of posts. `store` gives the other parts."""
     sources = Sources(files)
     if name == "ids":
-        ids = sources.table(files.id_tables()[0]).ids
+        ids = sources.ids(files.id_tables()[0]).ids
         writer.ids(ids)
     else:
         ids = pd.Index(read_ids(store.part("ids")), dtype="str")
@@ -50,9 +50,7 @@ class _Conversion:
             writer.tables([[self._posts()]], len(self.ids))
         else:
             tables = self.spec.parts[name].tables
-            # Before reading one large table, make sure that the other can be had.
-            for table in tables:
-                self.sources.first_at_hand(table)
+            self.sources.require(tables)
             writer.tables([[self._table(table) for table in tables]], len(self.ids))
 
     def _stored(self, table: str) -> TableData:

@@ -5,12 +5,12 @@ import pandas as pd
 from scipy import sparse
 
 from heri_builders.links import codes_of, social_links, spatial_links, temporal_links
-from heri_builders.published.sources import Sources, refuse_unloadable
+from heri_builders.published.sources import Sources
 from heri_spec.errors import AbsentError
 from heri_spec.graph import Links
 from heri_spec.published.files import CONTEXT, EDGE_LIST, OWNER_PAIRS
 from heri_spec.published.matrices import read_factors, without_nan
-from heri_spec.published.positional import edge_list_factors, read_node_times
+from heri_spec.published.positional import edge_list_factors, owner_pair_codes, read_node_times
 from heri_spec.schema import Rules
 from heri_validation.matrices import check_matrix
 
@@ -31,7 +31,7 @@ def published_links(name: str, sources: Sources, ids: pd.Index, rules: Rules) ->
         if not (factors := edge_list_factors(sources.table(EDGE_LIST), array, ids)):
             raise AbsentError(f"{file} has no {array.edge_column}. Add {array.file} beside it.")
         groups, kernel = factors
-    refuse_unloadable(check_matrix(file, name, (groups, kernel), ids, rules, array.nan_is_no_link))
+    sources.refuse(check_matrix(file, name, (groups, kernel), ids, rules, array.nan_is_no_link))
     # Codes count from 0 in order of first post, as they do when they come from the context.
     codes, old_codes = codes_of(groups)
     return Links(codes, without_nan(kernel)[old_codes][:, old_codes])
@@ -44,7 +44,7 @@ def _from_context(name: str, sources: Sources, ids: pd.Index, rules: Rules) -> L
     if name == "social":
         owners, names = codes_of(context.columns["owner"])
         pairs = sources.table(OWNER_PAIRS)
-        ends = np.array([names.get_indexer(pairs.columns[end]) for end in ("first", "second")])
+        ends = owner_pair_codes(pairs, names)
         here = (ends >= 0).all(axis=0)
         contacts = ends[:, here & pairs.is_true("friend")]
         sharing = ends[:, here & (pairs["interest"] > rules.group_overlap)]

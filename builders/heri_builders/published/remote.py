@@ -18,7 +18,11 @@ from heri_spec.schema import Config, RemoteFile, Spec
 class RemoteFiles(PublishedFiles):
     """Use it in a `with` block: files unpacked from a zip last only that long."""
 
-    def __init__(self, spec: Spec, config: Config, cache_dir: Path) -> None:
+    def __init__(
+        self, spec: Spec, config: Config, cache_dir: Path, rejected: dict[str, str]
+    ) -> None:
+        """`rejected` outlives this object, so that a bad download is not repeated for each part."""
+        self._rejected = rejected
         self.spec, self.config, self.fetcher = spec, config, Fetcher(cache_dir)
         self.names: dict[str, RemoteFile] = {
             name: file for file in config.files for name in file.members or (file.name,)
@@ -38,6 +42,8 @@ class RemoteFiles(PublishedFiles):
         if name not in self.names:
             raise self.absence(name)
         file = self.names[name]
+        if file.name in self._rejected:
+            raise DamagedFileError(self._rejected[file.name], file.name)
         if file.name not in self.fetched:
             self.fetched[file.name] = self.fetcher.get(file)
         if not file.members:
@@ -55,15 +61,14 @@ class RemoteFiles(PublishedFiles):
         return [file for file in self.config.files if not file.pin and file.name in self.fetched]
 
     def reject(self, file: RemoteFile, reason: HeriError) -> DamagedFileError:
-        """Drop a download that no pin could vouch for, so that the next try fetches it again."""
+        """Drop a download that no pin could vouch for, so that the next load fetches it again."""
         path = self.fetched.pop(file.name)
         if path == self.fetcher.cached_path(file):
             # Kept aside, since a user may have put it there.
-            path.replace(path.with_name(f"{path.name}.rejected"))
-        return DamagedFileError(
-            f"{path} is not the published {file.name}: {reason} Download it again from {file.url}",
-            file.name,
-        )
+            path = path.replace(path.with_name(f"{path.name}.rejected"))
+        message = f"{path} is not the published {file.name}: {reason} It is at {file.url}"
+        self._rejected[file.name] = message
+        return DamagedFileError(message, file.name)
 
     def _unpack(self, file: RemoteFile, name: str) -> Path:
         archive = self.fetched[file.name]

@@ -1,34 +1,43 @@
 """Published tables, read once, refused if unsound, and joined by photo ID."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from heri_spec.errors import AbsentError, HeriError, UnavailableError
-from heri_spec.published.files import VALUES, PublishedFiles
-from heri_spec.published.positional import read_flags
+from heri_spec.published.files import VALUES, FolderFiles, PublishedFiles
+from heri_spec.published.positional import read_flags, read_splits
 from heri_spec.published.tables import read_published_table
 from heri_spec.table_data import TableData
 from heri_validation.alignment import check_ids
-from heri_validation.findings import Finding, finding
+from heri_validation.findings import Finding
 from heri_validation.tables import check_table
 
 # With any of these, what is loaded would be wrong. The rest are for validation to report.
 UNLOADABLE = {
-    "missing-column", "wrong-type", "missing-value", "duplicate-id", "not-finite", "ids-differ",
-    "text-flag-mismatch", "split-out-of-range", "split-overlap", "matrix-asymmetric",
+    "damaged-file", "missing-column", "wrong-type", "missing-value", "duplicate-id", "not-finite",
+    "ids-differ", "text-flag-mismatch", "split-out-of-range", "split-overlap", "matrix-asymmetric",
+}  # fmt: skip
+# These break what labels and owner codes promise. A published city loads as it was published.
+UNLOADABLE_IN_A_FOLDER = UNLOADABLE | {
+    "out-of-range", "probability-sum", "unexpected-value", "unknown-category", "matrix-diagonal",
 }  # fmt: skip
 SHOWN_FINDINGS = 5
 
 
-def refuse_unloadable(findings: Iterable[Finding]) -> None:
-    if fatal := [str(found) for found in findings if found.code in UNLOADABLE]:
+def refuse_unloadable(findings: Iterable[Finding], codes: set[str] = UNLOADABLE) -> None:
+    if fatal := [str(found) for found in findings if found.code in codes]:
         lines = ["These files cannot be loaded as they are:", *fatal[:SHOWN_FINDINGS]]
         raise HeriError(
             "\n  ".join(lines) + "\nMend them; `heri validate` lists all that is wrong."
         )
+
+
+def _together(errors: Sequence[UnavailableError], joint: str) -> UnavailableError:
+    absent = all(isinstance(error, AbsentError) for error in errors)
+    return (AbsentError if absent else UnavailableError)(joint.join(map(str, errors)))
 
 
 class Sources:
@@ -56,16 +65,34 @@ class Sources:
                     return file
         if not errors:
             raise self.files.absence(" or ".join(candidates))
-        absent = all(isinstance(error, AbsentError) for error in errors)
-        raise (AbsentError if absent else UnavailableError)("\nOr: ".join(map(str, errors)))
+        raise _together(errors, "\nOr: ")
 
-    def table(self, name: str, file: str | None = None) -> TableData:
+    def require(self, tables: Iterable[str]) -> None:
+        """Name every one of these tables that cannot be had, before a large one is read."""
+        errors = []
+        for table in tables:
+            try:
+                self.first_at_hand(table)
+            except UnavailableError as error:
+                errors.append(error)
+        if errors:
+            raise _together(errors, "\nAnd: ")
+
+    def refuse(self, findings: Iterable[Finding]) -> None:
+        in_folder = isinstance(self.files, FolderFiles)
+        refuse_unloadable(findings, UNLOADABLE_IN_A_FOLDER if in_folder else UNLOADABLE)
+
+    def table(self, name: str, file: str | None = None, only: Sequence[str] = ()) -> TableData:
+        """With `only`, a fault in another column does not matter."""
         file = file or self.first_at_hand(name)
         data, defects = read_published_table(self.files.spec, name, self.path(file))
-        refuse_unloadable(check_table(file, data, defects))
-        if data.table.id and not len(data):
-            raise HeriError(f"{file} has no rows. Get a whole copy of it.")
+        found = check_table(file, data, defects)
+        refuse = refuse_unloadable if data.table.feature_names else self.refuse
+        refuse([each for each in found if not only or each.column in (None, *only)])
         return data
+
+    def ids(self, name: str, file: str | None = None) -> TableData:
+        return self.table(name, file, only=[str(self.files.spec.table(name).id)])
 
     def joined(self, name: str, ids: pd.Index) -> TableData:
         """A table's rows for these posts, in their order."""
@@ -79,22 +106,33 @@ class Sources:
         csv, archive = self.files.table_files(VALUES)
         if archive in self.files.names:
             try:
-                labels = self.table(VALUES, archive)
+                labels = self.ids(VALUES, archive)
             except UnavailableError:
                 # Only a download can fail here, and a pinned CSV is in the arrays' order.
                 return np.arange(len(ids))
             refuse_unloadable(check_ids(archive, labels, ids, csv))
             return labels.ids.get_indexer(ids)
-        if csv not in self.files.names:
-            raise self.files.absence(f"{csv} or {archive}, for the row order of the arrays,")
         self._refuse_resorted(csv)
         return np.arange(len(ids))
 
     def _refuse_resorted(self, csv: str) -> None:
-        """The text flags show whether the CSV has been sorted since the arrays were made."""
-        file = self.files.spec.array("flags").file
-        if file in self.files.names and not np.array_equal(
-            read_flags(self.path(file)), self.table(VALUES, csv).is_true("text_bool")
-        ):
-            message = f"It disagrees with {csv}, which must be in the arrays' row order."
-            refuse_unloadable([finding("text-flag-mismatch", file, message)])
+        """Without VAL_LAB, the text flags or the splits show whether the CSV has been sorted."""
+        spec = self.files.spec
+        flags, splits = spec.array("flags").file, spec.array("splits").file
+        values = self.table(VALUES, csv, only=["text_bool", "labelled"])
+        if flags in self.files.names:
+            witness = flags
+            fits = np.array_equal(read_flags(self.path(flags)), values.is_true("text_bool"))
+        elif splits in self.files.names:
+            witness, dealt = (
+                splits,
+                np.concatenate([*read_splits(spec, self.path(splits)).values()]),
+            )
+            fits = bool(np.isin(np.flatnonzero(values.is_true("labelled")), dealt).all())
+        else:
+            return
+        if not fits:
+            raise HeriError(
+                f"{witness} does not fit {csv}, which must be in the arrays' row order. Use it "
+                f"as it was before sorting, or put {self.files.table_files(VALUES)[-1]} beside it."
+            )

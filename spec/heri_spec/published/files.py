@@ -58,11 +58,13 @@ class PublishedFiles(ABC):
             return None if self.id_tables() else self.lacks("values")
         if part == "simple":
             return self._first_lack(*(links for links in self.spec.matrices if links != part))
+        # The arrays are in the row order of the value labels, so they need those.
         if part in self.spec.matrices:
-            return self._lacks_all(self.link_ways(part))
+            ways = self.link_ways(part)
+            return self._lacks_all(ways) or self.lacks("values" if self.has_all(ways[0]) else "ids")
         if part == "splits":
             published = self.spec.array("splits").file in self.names
-            return None if published else self._first_lack("values", "attributes")
+            return self._first_lack("values", *() if published else ["attributes"])
         tables = [CONTEXT] if part == "posts" else self.spec.parts[part].tables
         lacking = [self._lacks_all([(file,) for file in self.table_files(t)]) for t in tables]
         return ", and ".join(filter(None, lacking)) or None

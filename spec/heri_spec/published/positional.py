@@ -37,7 +37,7 @@ def _whole_numbers(values: np.ndarray, path: Path) -> np.ndarray:
 def edge_list_factors(edges: TableData, array: ArrayFile, ids: pd.Index) -> Factors | None:
     """One link type of an edge list, or None if its column is empty."""
     file, weights = str(edges.table.file), edges[str(array.edge_column)]
-    if len(weights) and np.isnan(weights).all():
+    if np.isnan(weights).all() and len(ids) > 1:
         return None
     ends = [edges.columns[column.name] for column in edges.table.columns[:2]]
     first, second = (ids.get_indexer(end) for end in ends)
@@ -63,4 +63,27 @@ def read_node_times(path: Path, used_nodes: Iterable[str]) -> np.ndarray:
         raise DamagedFileError(
             f"{path} has no times for the street node {lacking[0]}, where a post lies.", path.name
         )
-    return parse_matrix(cells, list(nodes), path)[starts.get_indexer(nodes)]
+    times = parse_matrix(cells, list(nodes), path)[starts.get_indexer(nodes)]
+    # An empty cell elsewhere is no route, like `inf`.
+    if (unsound := (times < 0).any(axis=1) | np.isnan(times.diagonal())).any():
+        raise DamagedFileError(
+            f"{path} has a blank row or a negative time for the street node "
+            f"{nodes[unsound.argmax()]}. Get a whole copy of it.",
+            path.name,
+        )
+    return times
+
+
+def owner_pair_codes(pairs: TableData, owners: pd.Index) -> np.ndarray:
+    """Both ends of each row as positions in `owners`, or -1. Every pair of them must be listed."""
+    ends = np.array([owners.get_indexer(pairs.columns[c.name]) for c in pairs.table.columns[:2]])
+    first, second = ends[:, (ends >= 0).all(axis=0) & (ends[0] != ends[1])]
+    listed, due = len(np.unique(first * len(owners) + second)), len(owners) * (len(owners) - 1)
+    if listed < due:
+        file = str(pairs.table.file)
+        raise DamagedFileError(
+            f"{file} lists {listed:,} of the {due:,} ordered pairs of the posts' owners. "
+            "Get a whole copy of it.",
+            file,
+        )
+    return ends

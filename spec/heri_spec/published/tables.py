@@ -49,7 +49,8 @@ def read_published_table(spec: Spec, name: str, path: Path) -> tuple[TableData, 
                 defects.append(Defect("missing-column", missing[0], message))
             elif isinstance(declared, Column):
                 values = _parse(cells.column(declared.name), declared.name, declared.kind, defects)
-                fields[declared.name] = values.to_pandas()
+                cleaned = _spelt_as_listed(values, declared.categories)
+                fields[declared.name] = cleaned.to_pandas()
             else:
                 fields[declared.name] = _parse_block(cells, declared, defects)
         return TableData.of(table, fields), defects
@@ -61,6 +62,16 @@ def _parse(cells: Any, name: str, kind: Any, defects: list[Defect]) -> pa.Array:
         first = str(cells[int(parsed.bad[0])].as_py())[:60]
         defects.append(Defect("wrong-type", name, f"{first!r} {parsed.reason}", parsed.bad))
     return parsed.values
+
+
+def _spelt_as_listed(cells: pa.Array, categories: tuple[str, ...]) -> pa.Array:
+    """Class names in the spec's spelling, whatever their case and spacing."""
+    if not categories:
+        return cells
+    listed, encoded = {name.lower(): name for name in categories}, cells.dictionary_encode()
+    typed = encoded.dictionary.to_pylist()
+    spelt = [listed.get(" ".join(name.lower().split()), name.strip() or None) for name in typed]
+    return pa.array(spelt, pa.string()).take(encoded.indices)
 
 
 def _parse_block(

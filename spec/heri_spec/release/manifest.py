@@ -16,7 +16,7 @@ from heri_spec.schema import FeatureSpace, Rules, Spec, Table
 from heri_spec.schema.files import Name, Sha256
 from heri_spec.schema.spec import Licence, Version
 from heri_spec.specs import load_spec
-from heri_spec.splitting import PUBLISHED
+from heri_spec.splitting import INHERITED, PUBLISHED, SCHEMES
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -39,7 +39,7 @@ class PartRecord(Document):
 class Header(Document):
     """Which dataset this is, and how it was made."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     dataset: Name
     spec_version: int
     name: Name
@@ -49,7 +49,7 @@ class Header(Document):
     licence: Licence | None = None
     synthetic: bool = False
     rules: Rules | None = None
-    split_scheme: str = PUBLISHED
+    split_scheme: str = Field(PUBLISHED, pattern=f"^({'|'.join((*SCHEMES, INHERITED))})$")
     feature_space: FeatureSpace | None = None
     provenance: dict[str, JsonValue] = {}
     # What the dataset's own files declare, beyond the spec.

@@ -3,7 +3,7 @@
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from heri_spec.atomic import staged_folder
+from heri_spec.errors import HeriError
 from heri_spec.graph import Graph, Links
 from heri_spec.hashing import sha256
 from heri_spec.release.manifest import FileRecord, Header, PartRecord, write_manifest
 from heri_spec.release.part import FEATURES, IDS, KERNEL_ARRAYS, Part
-from heri_spec.release.store import refuse_altered
+from heri_spec.release.store import is_release, refuse_altered
 from heri_spec.release.tables import feature_columns
 from heri_spec.schema import Block, Table
 from heri_spec.table_data import TableData
@@ -128,6 +130,14 @@ class PartWriter:
         self.files[path.name] = FileRecord(
             bytes=path.stat().st_size, sha256=sha256(path), shape=shape, dtype=dtype
         )
+
+
+def staged_release(target: str | Path, overwrite: bool = False) -> AbstractContextManager[Path]:
+    """As `staged_folder`, but `overwrite` replaces only another release."""
+    folder = Path(target).expanduser()
+    if folder.exists() and not is_release(folder) and (folder.is_file() or any(folder.iterdir())):
+        raise HeriError(f"{folder} already exists and is not a release. Name a new folder.")
+    return staged_folder(folder, overwrite)
 
 
 @contextmanager
