@@ -49,6 +49,8 @@ def fill_mirror(
     folder: Path, files: Iterable[RemoteFile], models: Iterable[HubModel] = ()
 ) -> Iterator[Mirrored]:
     """Fetch what the folder lacks or has damaged, and go on past what cannot be had."""
+    if folder.is_file():
+        raise HeriError(f"{folder} is a file. Name a folder for the mirror.")
     folder.mkdir(parents=True, exist_ok=True)
     pins: dict[str, str | None] = {}
     for file in files:

@@ -11,7 +11,7 @@ from heri_datasets.diff.header import header_changes
 from heri_datasets.diff.pairing import Pair
 from heri_datasets.diff.result import Change, Diff, Side
 from heri_datasets.loading import open_target
-from heri_spec.errors import HeriError
+from heri_spec.errors import AbsentError, HeriError, UnavailableError
 
 __all__ = ["Change", "Diff", "compare"]
 
@@ -24,7 +24,7 @@ def compare(old: Dataset | str | Path, new: Dataset | str | Path) -> Diff:
             f"The old one is {old.spec.name} and the new one {new.spec.name}. "
             "Name two versions of one dataset."
         )
-    pair = Pair(old.available(), new.available())
+    pair = Pair(_fetched(old), _fetched(new))
     had, has = _contents(old), _contents(new)
     shared = _contents(pair.old) & _contents(pair.new)
     changes = [
@@ -38,6 +38,17 @@ def compare(old: Dataset | str | Path, new: Dataset | str | Path) -> Diff:
     ]
     sides = (Side(each.name, each.version, len(each), each.synthetic) for each in (old, new))
     return Diff(next(sides), next(sides), changes, sorted(had & has - shared))
+
+
+def _fetched(dataset: Dataset) -> Dataset:
+    """A download that failed this once must not pass for a part that has not changed."""
+    for name, error in dataset.unavailable_parts().items() if dataset.store.config else ():
+        if not isinstance(error, AbsentError):
+            raise UnavailableError(
+                f"Nothing was compared, because the part {name!r} of {dataset.name} "
+                f"{dataset.version} could not be fetched. Try again.\n{error}"
+            ) from error
+    return dataset.available()
 
 
 def _contents(dataset: Dataset) -> set[str]:

@@ -97,7 +97,12 @@ class Diff:
         return {name: getattr(self, name) for name in verdict} | asdict(self)
 
     def to_markdown(self) -> str:
-        rows = [(c.bump, c.kind, c.subject, c.message, ", ".join(c.rows)) for c in self.changes]
+        # This form gets posted in public, where it must not point at who asked to be forgotten.
+        unnamed = "posts-removed" if self.find("metadata", "provenance.forgotten") else None
+        rows = [
+            (c.bump, c.kind, c.subject, c.message, "" if c.kind == unnamed else ", ".join(c.rows))
+            for c in self.changes
+        ]
         blocks = [
             f"## {markdown_text(f'From {self.old} to {self.new}')}",
             f"**{markdown_text(self.summary)}**",

@@ -48,7 +48,7 @@ def export(
         dataset: A dataset, its folder, or a name such as "heri_graphs/venice".
         out: A file for "graphml" and "geojson", and otherwise a folder.
         format: "hf" or "archive" or, for a city, "csv", "numpy", "graphml" or "geojson".
-        overwrite: Replace `out` or, for "hf", this dataset's files in it.
+        overwrite: Replace an earlier export. Other files in a folder are never deleted.
         without: Parts to leave out, such as "features". "graph" stands for all link types.
         name: The name that the export gives the dataset, instead of its own.
         url: For "archive", where it will be served. One that ends in / gets the file's name.

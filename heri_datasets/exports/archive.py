@@ -1,6 +1,7 @@
 """A release as one file, with the registry entry by which `load_dataset` fetches it."""
 
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ import yaml
 from heri_builders.archive import pack_release
 from heri_datasets.dataset import Dataset
 from heri_datasets.exports.job import Job
-from heri_spec.atomic import scratch_beside, staged_folder
+from heri_spec.atomic import scratch_beside, staged_file, staged_folder
 from heri_spec.errors import HeriError
 from heri_spec.hashing import sha256
 from heri_spec.release import Header, Manifest
@@ -28,13 +29,21 @@ def write(job: Job) -> None:
     if header.name in {config.name for config in header.spec.configs}:
         header = header.changed(name=f"{header.name}_copy")
         job.notes.append(f"Named {header.name}, since a built-in name cannot be registered again.")
-    dataset, stem = job.fetch(), f"{header.name}-{header.version}"
-    with staged_folder(job.out, job.overwrite) as folder:
-        archive = folder / f"{stem}.zip"
-        manifest = _pack(dataset, header, archive)
+    stem = f"{header.name}-{header.version}"
+    job.refuse_unknown_folder(
+        any(file.with_suffix(".yaml").exists() for file in job.out.glob("*.zip"))
+    )
+    with ExitStack() as staging:
+        # A folder that is there keeps its other files, such as earlier versions.
+        root = job.out if job.out.is_dir() else staging.enter_context(staged_folder(job.out))
+        listing, archive = (
+            staging.enter_context(staged_file(root / f"{stem}.{kind}", job.overwrite))
+            for kind in ("yaml", "zip")
+        )
+        manifest = _pack(job.fetch(), header, archive)
         entry = _entry(manifest, archive, job.url or URL_TO_SET)
         fields = entry.model_dump(mode="json", exclude_defaults=True)
-        (folder / f"{stem}.yaml").write_bytes(yaml.safe_dump(fields, sort_keys=False).encode())
+        listing.write_bytes(yaml.safe_dump(fields, sort_keys=False).encode())
     served = "at its URL" if job.url else f"and put its URL into {stem}.yaml"
     job.notes.append(
         f"Serve {archive.name} {served}. Whoever copies {stem}.yaml into their registry folder "

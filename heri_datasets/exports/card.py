@@ -1,7 +1,5 @@
 """The dataset card, from the spec and from what the folder holds."""
 
-import html
-import re
 from collections.abc import Iterator, Sequence
 
 import yaml
@@ -9,8 +7,7 @@ import yaml
 from heri_datasets.exports.hub_index import HubColumn, HubConfig, HubEntry
 from heri_spec.reference import constraints, field_label, markdown_table
 from heri_spec.schema import Spec
-
-_MARKUP = re.compile(r"[\\`*_\[\]()!|#~$:@{}]|(?<=www)\.", re.IGNORECASE)
+from heri_validation.markup import markdown_text
 
 
 def render_card(spec: Spec, entries: Sequence[HubEntry]) -> str:
@@ -33,15 +30,12 @@ def render_card(spec: Spec, entries: Sequence[HubEntry]) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def plain(text: str) -> str:
-    """Users' text on one line, with nothing in it that Markdown or HTML would act on."""
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return html.escape(_MARKUP.sub(r"\\\g<0>", " ".join(printable.split())), quote=False)
-
-
 def _metadata(spec: Spec, entries: Sequence[HubEntry]) -> dict[str, object]:
     licence = {"license": spec.licence.id.lower()}
-    if spec.licence.id == "other" and spec.licence.url:
+    if any(entry.header.licence for entry in entries):
+        # The Hub takes only the names on its own list, and a recipe's terms are free text.
+        licence = {"license": "other"}
+    elif spec.licence.id == "other" and spec.licence.url:
         name = f"{spec.name}-terms".replace("_", "-")
         licence |= {"license_name": name, "license_link": spec.licence.url}
     configs = [
@@ -64,7 +58,7 @@ def _entry(entry: HubEntry) -> Iterator[str]:
     if header.synthetic:
         yield "**Synthetic: none of its rows is real.**"
     if header.description:
-        yield f"About: {plain(header.description)}"
+        yield f"About: {markdown_text(header.description)}"
     if header.feature_space:
         yield (
             f"Feature space `{header.feature_space.id}`. Only features of one space can share a "
@@ -78,14 +72,18 @@ def _entry(entry: HubEntry) -> Iterator[str]:
 
 def _config(config: HubConfig) -> Iterator[str]:
     yield f"### Configuration `{config.name}`"
-    splits = ", ".join(f"{plain(file.split)} {file.rows:,}" for file in config.files)
+    splits = ", ".join(f"{markdown_text(file.split)} {file.rows:,}" for file in config.files)
     yield f"{config.about}. Rows: {splits}."
-    yield markdown_table(("Column", "Type"), [(plain(c.name), _type(c)) for c in config.columns])
+    yield markdown_table(
+        ("Column", "Type"), [(markdown_text(c.name), _type(c)) for c in config.columns]
+    )
 
 
 def _type(column: HubColumn) -> str:
     if column.classes:
-        listed = "; ".join(f"{number} {plain(name)}" for number, name in enumerate(column.classes))
+        listed = "; ".join(
+            f"{number} {markdown_text(name)}" for number, name in enumerate(column.classes)
+        )
         return f"class number, or -1 for none: {listed}"
     return f"{column.length} x {column.dtype}" if column.length else column.dtype
 
@@ -105,9 +103,16 @@ def _vectors(spec: Spec, entries: Sequence[HubEntry]) -> Iterator[str]:
 
 
 def _licence(spec: Spec, entries: Sequence[HubEntry]) -> Iterator[str]:
-    yield f"{spec.licence.id}: {spec.licence.terms} {spec.licence.url}".strip()
     if files := [f"`{file}`" for entry in entries for file in entry.licence_files]:
         yield f"The full terms must stay with the data: {', '.join(files)}."
+    for entry in entries:
+        if licence := entry.header.licence:
+            terms = markdown_text(f"{licence.id}: {licence.terms} {licence.url}")
+            yield f"`{entry.header.name}` has terms of its own. {terms}"
+    if not (entries := [entry for entry in entries if not entry.header.licence]):
+        return
+    yield f"For {', '.join(f'`{entry.header.name}`' for entry in entries)}:"
+    yield f"{spec.licence.id}: {spec.licence.terms} {spec.licence.url}".strip()
     known = {config.name for config in spec.configs}
     own = [f"`{entry.header.name}`" for entry in entries if entry.header.name not in known]
     if own and spec.licence.url:

@@ -45,14 +45,15 @@ def render_croissant(spec: Spec, entries: Sequence[HubEntry]) -> str:
         for file in config.files
     ]
     versions = [entry.header.version for entry in entries]
+    licences = [_licence(spec, entry) for entry in entries]
     metadata = {
         "@context": CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": spec.name,
-        "description": f"{spec.description} {spec.licence.terms}",
+        "description": spec.description,
         "url": spec.homepage,
-        "license": spec.licence.url or spec.licence.terms,
+        "license": licences[0] if len(set(licences)) == 1 else sorted(set(licences)),
         "citeAs": spec.citation.bibtex,
         "version": max(versions, key=lambda version: list(map(int, version.split(".")))),
         "distribution": [_file_object(file) for _, _, file in files],
@@ -60,6 +61,12 @@ def render_croissant(spec: Spec, entries: Sequence[HubEntry]) -> str:
     }
     stated = {key: value for key, value in metadata.items() if value}
     return json.dumps(stated, indent=1, ensure_ascii=False) + "\n"
+
+
+def _licence(spec: Spec, entry: HubEntry) -> str:
+    if own := entry.header.licence:
+        return f"{entry.header.name}: {own.id}. {own.terms} {own.url}".strip()
+    return spec.licence.url or spec.licence.terms
 
 
 def _file_object(file: HubFile) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """GeoJSON (RFC 7946) for QGIS: a point for each post, with its labels, time and text."""
 
 import json
+from math import isfinite
 
 from heri_datasets.city import HeriGraphs
 from heri_datasets.exports.job import UNION, Job
@@ -28,6 +29,7 @@ def write(job: Job[HeriGraphs]) -> None:
             )
             for lon, lat, line in zip(frame["lon"], frame["lat"], lines.split("\n"), strict=False):
                 point = f'{{"type":"Point","coordinates":[{lon!r},{lat!r}]}}'
+                point = point if isfinite(lon + lat) else "null"
                 file.write(
                     f'{separator}{{"type":"Feature","geometry":{point},"properties":{line}}}'
                 )

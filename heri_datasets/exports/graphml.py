@@ -36,7 +36,8 @@ def write(job: Job[HeriGraphs]) -> None:
     wanted = _wanted_links(job.links or UNION)
     city = job.fetch(unused=("features", UNION, *(set(LINK_TYPES) - set(wanted))))
     if not (links := links_of(city)):
-        raise UnavailableError(f"GraphML needs the part {wanted[0]!r}: {job.left_out[wanted[0]]}")
+        reason = job.left_out[wanted[0]]
+        raise UnavailableError(f"GraphML needs links, and {wanted[0]!r} is left out: {reason}")
     batches = (frame.rename(columns=GEPHI_NAMES) for frame in post_rows(city))
     first = next(batches)
     with staged_file(job.out, job.overwrite) as path, path.open("wb") as file:

@@ -7,22 +7,24 @@ from tempfile import gettempdir
 
 from filelock import FileLock
 
+from heri_datasets.destinations import check_export_folder, refuse_own_files
 from heri_datasets.exports.card import render_card
 from heri_datasets.exports.croissant import render_croissant
 from heri_datasets.exports.hub_index import CARD, CROISSANT, INDEX, HubEntry, HubIndex, read_index
-from heri_datasets.exports.job import Job, refuse_own_folder
-from heri_datasets.exports.parquet import write_configs
-from heri_spec.atomic import refuse_to_replace, staged_file, staged_folder
+from heri_datasets.exports.job import Job, own_folders
+from heri_datasets.exports.parquet import PARQUET_NAME, write_configs
+from heri_spec.atomic import staged_file, staged_folder
 from heri_spec.cache import short_key
 from heri_spec.errors import HeriError
 from heri_spec.hashing import sha256
+from heri_spec.specs import load_spec
 
 RENDERERS = {CARD: render_card, CROISSANT: render_croissant}
 
 
 def write(job: Job) -> None:
     out, name = job.out.resolve(), job.header.name
-    refuse_own_folder(job.dataset, out / name)
+    refuse_own_files(own_folders(job.dataset), out / name)
     # Exports to one folder take turns. The lock lies elsewhere, or it would be uploaded.
     lock = FileLock(Path(gettempdir(), f"heri-{short_key(Path.home(), out)}.lock"))
     with lock, ExitStack() as staging:
@@ -46,8 +48,10 @@ def write(job: Job) -> None:
         )
         _refuse_taken_names(entry, others, out)
         entries = sorted([*others, entry], key=lambda each: each.header.name)
+        # Not the dataset's own spec, whose licence would then pass to the other cities.
+        spec = load_spec(job.header.dataset, job.header.spec_version)
         for file, render in RENDERERS.items():
-            staged[file].write_bytes(render(dataset.spec, entries).encode())
+            staged[file].write_bytes(render(spec, entries).encode())
         rendered = {file: sha256(staged[file]) for file in RENDERERS}
         index = HubIndex(entries=tuple(entries), rendered=rendered)
         staged[INDEX].write_bytes(f"{index.model_dump_json(exclude_none=True)}\n".encode())
@@ -63,18 +67,21 @@ def _other_entries(job: Job, out: Path) -> list[HubEntry]:
             f"{out} holds {min(strangers)}, and a card states one dataset's terms. "
             f"Export {job.header.dataset} to a folder of its own."
         )
-    if not (out / INDEX).exists() and any(out.glob("[!.]*")) and not job.overwrite:
-        raise HeriError(
-            f"{out} already exists and holds no export. Choose another folder, or write into "
-            "it with --overwrite (overwrite=True in Python)."
-        )
-    refuse_to_replace(out / name, job.overwrite)
-    for path in (out / file for file in RENDERERS):
-        if path.exists() and sha256(path) != index.rendered.get(path.name) and not job.overwrite:
+    job.refuse_unknown_folder(holds_an_export=(out / INDEX).exists())
+    for path in filter(Path.exists, (out / file for file in RENDERERS)):
+        if path.name not in index.rendered:
+            raise HeriError(f"No export wrote {path}. Move it aside, or choose another folder.")
+        if sha256(path) != index.rendered[path.name] and not job.overwrite:
             raise HeriError(
                 f"{path} has been edited since the last export. Move it aside, or replace it "
                 "with --overwrite (overwrite=True in Python)."
             )
+    licence = job.dataset.spec.licence.file
+    check_export_folder(
+        out / name,
+        lambda file: file == licence or bool(PARQUET_NAME.fullmatch(file)),
+        job.overwrite,
+    )
     return [entry for entry in entries if entry.header.name != name]
 
 

@@ -6,12 +6,14 @@ from typing import Generic, TypeVar
 
 from heri_datasets.city import HeriGraphs
 from heri_datasets.dataset import Dataset
+from heri_datasets.destinations import refuse_own_files
 from heri_datasets.exports.formats import Format
 from heri_datasets.loading import open_target
 from heri_spec.atomic import refuse_to_replace
 from heri_spec.errors import AbsentError, HeriError, UnavailableError
 from heri_spec.graph import LINK_TYPES
-from heri_spec.release import Header
+from heri_spec.release import Header, Release
+from heri_spec.release.store import altered_files, refuse_altered
 
 DatasetT = TypeVar("DatasetT", bound=Dataset)
 UNION = "simple"
@@ -37,6 +39,10 @@ class Job(Generic[DatasetT]):
         dataset = self.dataset.without(*unused)
         lacking = _absent_parts(dataset)
         available = dataset.available()
+        if isinstance(release := dataset.store, Release):
+            # The export's new hashes would vouch for altered files.
+            parts = list(map(release.part, available.parts))
+            refuse_altered(release.folder, altered_files(release.folder, parts))
         for name, part in dataset.spec.parts.items():
             if name in (*available.parts, *unused, UNION) or part.stands_in_for:
                 continue
@@ -55,6 +61,14 @@ class Job(Generic[DatasetT]):
         if UNION in available.parts and not set(LINK_TYPES) <= set(available.parts):
             return available.without(UNION)
         return available
+
+    def refuse_unknown_folder(self, holds_an_export: bool) -> None:
+        """For a folder that exports share, and whose other files stay."""
+        if any(self.out.glob("[!.]*")) and not (holds_an_export or self.overwrite):
+            raise HeriError(
+                f"{self.out} already exists and holds no export. Choose another folder, or write "
+                "into it with --overwrite (overwrite=True in Python)."
+            )
 
 
 def prepare(
@@ -90,19 +104,17 @@ def _check_target(dataset: Dataset, out: Path, format: Format, overwrite: bool) 
         raise HeriError(f"{out} is a folder. Name a file, such as {dataset.name}.{format}.")
     if not format.is_one_file and (out.is_file() or out.suffix == ".zip"):
         raise HeriError(f"{out} names a file, and {format} is written to a folder. Name a folder.")
-    # The Hub's layout is shared between exports, and replaces only the dataset's own folder in it.
-    if format is not Format.hf:
-        refuse_own_folder(dataset, out)
+    if format.is_one_file:
+        refuse_own_files(own_folders(dataset), out, f".{format}")
         refuse_to_replace(out, overwrite)
 
 
-def refuse_own_folder(dataset: Dataset, target: Path) -> None:
-    """Not even `overwrite` lets an export destroy what it is made from."""
+def own_folders(dataset: Dataset) -> list[Path]:
+    """Where the dataset is stored, and where the files that it was converted from lie."""
     store = dataset.store
     holders = (store, getattr(store, "files", None))
-    for folder in (store.source_folder, *(getattr(each, "folder", None) for each in holders)):
-        if folder and folder.resolve().is_relative_to(target.resolve()):
-            raise HeriError(f"{target} holds the dataset's own files. Export to another folder.")
+    folders = (store.source_folder, *(getattr(each, "folder", None) for each in holders))
+    return list(filter(None, folders))
 
 
 def _absent_parts(dataset: Dataset) -> dict[str, AbsentError]:

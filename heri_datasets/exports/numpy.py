@@ -7,16 +7,18 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from heri_datasets.city import HeriGraphs
+from heri_datasets.exports.csv import write_csv_table
 from heri_datasets.exports.edges import edge_batches
 from heri_datasets.exports.job import Job
 from heri_datasets.exports.object_arrays import are_numeric, write_object_array
-from heri_datasets.exports.published import published_folder, table_batches
+from heri_datasets.exports.published import check_folder, published_folder, table_batches
 from heri_spec.graph import Graph
 from heri_spec.published.files import TEXTUAL, VALUES
 from heri_spec.schema import ArrayFile
 
 
 def write(job: Job[HeriGraphs]) -> None:
+    check_folder(job)
     city = job.fetch(unused=("posts",))
     with published_folder(job, city) as folder:
         for array in city.spec.arrays:
@@ -36,9 +38,13 @@ def _write_tables(city: HeriGraphs, array: ArrayFile, path: Path) -> None:
             write_object_array(file, shape, table_batches(city, name), are_numeric(city.ids))
 
     tables = list(filter(city.has_table, array.members))
-    if tables and path.suffix == ".npy":
+    if len(tables) < len(array.members):
+        # Readers expect every member, so a table without its fellow goes into its CSV file.
+        for table in map(city.spec.table, tables):
+            write_csv_table(city, table, path.with_name(str(table.file)))
+    elif path.suffix == ".npy":
         write_table(tables[0], path.open("wb"))
-    elif tables:
+    else:
         with ZipFile(path, "w") as archive:
             for name in tables:
                 write_table(name, _member(archive, array.members[name][0]))

@@ -1,6 +1,7 @@
 """A dataset's Parquet files, one Hugging Face configuration for each kind of row."""
 
 import mmap
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -24,6 +25,7 @@ CELLS_PER_ROW_GROUP = 2**21
 ROWS_PER_ROW_GROUP = 2**16
 # How much of a mapped matrix is read at a time, in row groups.
 GROUPS_MAPPED = 4
+PARQUET_NAME = re.compile(r".+-[0-9a-f]{12}\.parquet")
 # Hugging Face's name for the only split of a configuration.
 WHOLE = "train"
 EDGES_ABOUT = (

@@ -7,13 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from heri_datasets.city import HeriGraphs
-from heri_datasets.exports.job import Job
+from heri_datasets.destinations import check_export_folder, refuse_own_files
+from heri_datasets.exports.job import Job, own_folders
 from heri_spec.atomic import staged_folder
 from heri_spec.progress import progress
-from heri_spec.published.files import HEADER_FILE
+from heri_spec.published.files import EDGE_LIST, HEADER_FILE
 from heri_spec.table_data import TableData
 
 CELLS_PER_BATCH = 2**20
+
+
+def check_folder(job: Job[HeriGraphs]) -> None:
+    spec = job.dataset.spec
+    tables = [*spec.stored_tables, spec.table(EDGE_LIST)]
+    written = {HEADER_FILE, *(each.file for each in tables), *(each.file for each in spec.arrays)}
+    refuse_own_files(own_folders(job.dataset), job.out)
+    check_export_folder(job.out, written.__contains__, job.overwrite)
 
 
 @contextmanager
@@ -22,6 +31,11 @@ def published_folder(job: Job[HeriGraphs], city: HeriGraphs) -> Iterator[Path]:
     if "posts" in job.dataset.parts and "posts" not in job.left_out:
         job.notes.append(
             "The published layouts have no place for the posts' dates and coordinates."
+        )
+    if "values" in job.left_out:
+        job.notes.append(
+            "Without the value labels, which give the arrays their row order, `load_dataset` "
+            "cannot read the splits or the matrices back."
         )
     with staged_folder(job.out, job.overwrite) as folder:
         header = job.header.model_dump_json(indent=1, exclude_none=True)

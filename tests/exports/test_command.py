@@ -1,16 +1,20 @@
 import errno
+import json
 import shutil
 import tracemalloc
+from contextlib import suppress
 
+import numpy as np
 import pytest
 import yaml
 
 from heri_builders.demo import write_demo
-from heri_datasets import HeriError, load_dataset
+from heri_datasets import HeriError, compare, load_dataset
 from heri_datasets.exports import Format, edges, export
 from heri_spec import atomic
 from heri_spec.hashing import sha256
-from tests.exports.cities import contents, forbid, heri
+from tests.exports.cities import as_version, assert_same_city, contents, forbid, heri
+from tests.review.cities import revise
 
 
 @pytest.fixture
@@ -50,6 +54,12 @@ def test_a_failed_download_stops_the_export(remote, www, lacks_visual, tmp_path)
     assert done.left_out["features"] == "as asked."
 
 
+def test_a_failed_download_stops_a_comparison_too(remote, www):
+    www.scripts["town/A_SOC.npz"] = [forbid]
+    with pytest.raises(HeriError, match="Nothing was compared"):
+        compare("heri_graphs/town", remote)
+
+
 def test_a_damaged_copy_in_the_mirror_stops_the_export(remote, tmp_path, monkeypatch):
     monkeypatch.setenv("HERI_MIRROR", str(remote.parent))
     (remote / "A_SOC.npz").write_bytes(b"cut short")
@@ -62,9 +72,7 @@ def test_nothing_is_overwritten_unless_told_or_left_half_written(
     city, format, tmp_path, monkeypatch
 ):
     out, slim = tmp_path / "out", city.without("features")
-    mine = out if format.is_one_file else out / "mine.txt"
-    mine.parent.mkdir(exist_ok=True)
-    mine.write_text("mine")
+    export(slim.without("social"), out, format, without=["splits"])
     before = contents(tmp_path)
     with pytest.raises(HeriError, match="--overwrite"):
         export(slim, out, format)
@@ -82,7 +90,81 @@ def test_nothing_is_overwritten_unless_told_or_left_half_written(
     assert contents(tmp_path) != before
 
 
-@pytest.mark.parametrize(("format", "target"), [("csv", "a/demo"), ("archive", "a"), ("hf", "a")])
+@pytest.mark.parametrize("format", ["csv", "numpy", "hf", "archive"])
+@pytest.mark.parametrize("name", ["thesis.txt", "README.md", "demo/photo.jpg", ".git/HEAD"])
+def test_overwrite_never_deletes_what_no_export_wrote(city, format, name, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before, slim = contents(tmp_path), city.without("features", "social", "spatial")
+    if not name.startswith("."):
+        with pytest.raises(HeriError, match="--overwrite"):
+            export(slim, tmp_path, format)
+        assert contents(tmp_path) == before
+    with suppress(HeriError):
+        export(slim, tmp_path, format, overwrite=True)
+    assert before.items() <= contents(tmp_path).items()
+
+
+def test_archives_of_several_versions_share_a_folder(city, tmp_path):
+    export(city, tmp_path / "dist", "archive", name="town")
+    export(as_version(city, "2.0.0", tmp_path / "2"), tmp_path / "dist", "archive", name="town")
+    export(city, tmp_path / "dist", "archive", name="town", overwrite=True)
+    expected = {f"town-{major}.0.0.{kind}" for major in (1, 2) for kind in ("zip", "yaml")}
+    assert contents(tmp_path / "dist").keys() == expected
+
+
+@pytest.mark.parametrize("format", Format)
+def test_an_altered_release_is_not_exported(city, format, tmp_path):
+    path = shutil.copytree(city.store.folder, tmp_path / "city") / "splits/val.npy"
+    path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    with pytest.raises(HeriError, match="do not match their hashes"):
+        export(tmp_path / "city", tmp_path / "out", format)
+    assert not (tmp_path / "out").exists()
+
+
+def test_each_city_keeps_its_own_licence(city, tmp_path):
+    def terms():
+        card = (tmp_path / "hub/README.md").read_text("utf-8").lower()
+        return card, json.loads((tmp_path / "hub/croissant.json").read_bytes())["license"]
+
+    licence = {"id": "CC-BY-NC-2.0", "terms": "<b>Ask first</b>"}
+    built = revise(city, tmp_path / "built", name="town", licence=licence)
+    export(built, tmp_path / "hub", "hf")
+    card, stated = terms()
+    assert "cc-by-nc-2.0" in card and "cc-by-4.0" not in card and "<b>" not in card
+    assert stated.startswith("town: CC-BY-NC-2.0")
+    export(city, tmp_path / "hub", "hf")
+    both = card, stated = terms()
+    assert "license: other" in card and "cc-by-nc-2.0" in card and "`demo`:\n\ncc-by-4.0" in card
+    assert stated[0] == city.spec.licence.url and stated[1].startswith("town: CC-BY-NC-2.0")
+    export(built, tmp_path / "hub", "hf", overwrite=True)
+    assert terms() == both
+
+
+def test_a_city_with_one_label_table_survives_the_numpy_layout(city, tmp_path):
+    out = export(city, tmp_path / "out", "numpy", without=["attributes"]).path
+    copy = load_dataset("heri_graphs", data_dir=out)
+    assert_same_city(copy, city, tables=["Value_Labels", "Textual_Features"])
+    assert "damaged-file" not in {found.code for found in copy.validate().findings}
+
+
+def test_arrays_that_cannot_be_read_back_are_told_of(city, tmp_path):
+    done = export(city, tmp_path / "out", "numpy", without=["values", "features"])
+    assert any("cannot read the splits" in note for note in done.notes)
+    assert "splits" not in load_dataset("heri_graphs", data_dir=done.path).parts
+
+
+def test_a_post_without_a_place_leaves_geojson_readable(city, tmp_path):
+    edit = {"Posts": lambda data: {"lat": np.r_[np.nan, data["lat"][1:]]}}
+    out = export(revise(city, tmp_path / "city", edit=edit), tmp_path / "out", "geojson").path
+    first, second, *_ = json.loads(out.read_bytes())["features"]
+    assert first["geometry"] is None and second["geometry"]["type"] == "Point"
+
+
+@pytest.mark.parametrize(
+    ("format", "target"),
+    [("csv", "a/demo"), ("numpy", "a"), ("hf", "a"), ("geojson", "a/demo/manifest.json")],
+)
 def test_an_export_cannot_replace_its_own_source(city, format, target, tmp_path):
     shutil.copytree(city.store.folder, tmp_path / "a/demo")
     with pytest.raises(HeriError, match="own files"):

@@ -126,7 +126,7 @@ def test_the_card_states_the_specs_terms_and_keeps_text_as_text(hostile, hub):
     assert "Not in this export: posts" in card.text
     tokens = MarkdownIt().enable("table").parse(card.text)
     (about,) = (token.children for token in tokens if token.content.startswith("About:"))
-    assert [(piece.type, piece.content) for piece in about] == [
+    assert [(piece.type, piece.content.replace("\N{WORD JOINER}", "")) for piece in about] == [
         ("text", f"About: {' '.join(DESCRIPTION.split())}")
     ]
 

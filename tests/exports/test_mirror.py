@@ -121,3 +121,9 @@ def test_a_misspelt_name_is_refused_before_anything_is_written(tmp_path):
     with pytest.raises(HeriError, match="Choose one of: venice"):
         heri("mirror", tmp_path / "mirror", "heri_graphs/venise")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_file_is_no_mirror(tmp_path):
+    (tmp_path / "file").write_text("mine")
+    with pytest.raises(HeriError, match="Name a folder"):
+        heri("mirror", tmp_path / "file", "heri_graphs/demo", "--no-models")
