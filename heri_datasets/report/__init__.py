@@ -10,14 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from heri_datasets.checking import validate_target
 from heri_datasets.city import HeriGraphs
 from heri_datasets.dataset import Dataset
+from heri_datasets.destinations import check_output_file
 from heri_datasets.loading import open_target
 from heri_datasets.report import labels, links, maps, timeline
-from heri_spec.atomic import refuse_to_replace, staged_file
+from heri_spec.atomic import staged_file
 from heri_spec.errors import HeriError, UnavailableError
 from heri_spec.graph import LINK_TYPES
 from heri_spec.release import Release
 from heri_validation.markup import one_line, shortened
-from heri_validation.outputs import place
+from heri_validation.outputs import place, without_local_paths
 from heri_validation.verdict import Verdict, read_accepted
 
 __all__ = ["draw_report", "write_report"]
@@ -52,7 +53,7 @@ def write_report(
         overwrite: Replace `out` if it exists.
     """
     out = Path(out).expanduser()
-    refuse_to_replace(out, overwrite)
+    check_output_file(target, out, ".html", overwrite)
     accepted = read_accepted(accept)
     verdict = Verdict(validate_target(str(target)), accepted=accepted)
     page = draw_report(target, verdict)
@@ -76,7 +77,7 @@ def draw_report(target: str | Path, verdict: Verdict) -> bytes:
     page = templates.get_template("page.html").render(
         title=dataset.name if dataset is not None else one_line(Path(target).name),
         dataset=dataset,
-        verdict=verdict,
+        verdict=without_local_paths(verdict, target),
         shown_findings=SHOWN_FINDINGS,
         counts={} if dataset is None else _counts(dataset),
         sections={} if dataset is None else _sections(dataset, verdict),

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import yaml
 
+from heri_datasets import export
+from heri_validation import validate
 from tests.published import register
 from tests.review.cities import revise, truncate
 
@@ -94,6 +96,27 @@ def test_mending_a_release_passes_and_an_unknown_base_does_not(repository):
     assert status == 0 and "had errors" in summary
     status, log, _, _ = run_action(repository, base="elsewhere")
     assert status == 1 and "fetch-depth" in log
+
+
+def test_a_new_city_in_the_published_layout_is_checked_and_a_removal_is_told(repository, city):
+    truncate(export(city, repository / "releases/town", "numpy").path / "A_SOC.npz")
+    shutil.rmtree(repository / AWKWARD)
+    status, _, summary, _ = run_action(repository, base="HEAD")
+    assert status == 1 and "## Failed: releases/town" in summary and "## Removed" in summary
+
+
+def test_an_accepted_error_does_not_switch_off_the_version_check(repository, city):
+    everyone = np.arange(len(city))
+    shutil.rmtree(repository / AWKWARD)
+    revise(city, repository / "releases/a", splits={**city.splits, "train": everyone[:0]})
+    codes = {found.code for found in validate(repository / "releases/a").errors}
+    assert codes
+    (repository / "accepted.yaml").write_text(yaml.safe_dump(dict.fromkeys(codes, "Known.")))
+    commit(repository)
+    shutil.rmtree(repository / "releases/a")
+    revise(city, repository / "releases/a", everyone[3:])
+    status, log, _, _ = run_action(repository, base="HEAD", accept="accepted.yaml")
+    assert status == 1 and "This needs a major" in log
 
 
 def test_no_expression_is_pasted_into_a_script():

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from heri_validation.findings import Finding
+from heri_spec.cache import cache_root
+from heri_validation.findings import Finding, Report
 from heri_validation.markup import markdown_text, one_line, text_table, workflow_command
 from heri_validation.verdict import Verdict
 
@@ -20,6 +23,7 @@ def as_json(verdict: Verdict, target: str) -> str:
 
 def as_junit(verdict: Verdict, target: str) -> str:
     """One case for the run, so that a sound release is not an empty suite, and one a finding."""
+    verdict = without_local_paths(verdict, target)
     name, findings = one_line(target), verdict.findings
     counts = {
         "tests": str(1 + len(findings)),
@@ -48,7 +52,7 @@ def as_junit(verdict: Verdict, target: str) -> str:
 
 
 def as_github(verdict: Verdict, target: str) -> str:
-    lines = []
+    verdict, lines = without_local_paths(verdict, target), []
     for found in verdict.findings:
         unaccepted = "warning" if verdict.status(found) == "warning" else "notice"
         lines.append(
@@ -63,6 +67,7 @@ def as_github(verdict: Verdict, target: str) -> str:
 
 
 def as_markdown(verdict: Verdict, target: str) -> str:
+    verdict = without_local_paths(verdict, target)
     rows = [
         (
             verdict.status(found),
@@ -80,6 +85,25 @@ def as_markdown(verdict: Verdict, target: str) -> str:
         text_table(("Status", "Code", "Where", "Count", "Finding", "Examples"), rows),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def without_local_paths(verdict: Verdict, target: str | Path) -> Verdict:
+    """For other people to read: a path tells of the user, and a mirror's URL can hold a key."""
+    mirror = os.environ.get("HERI_MIRROR", "")
+    folders = {Path.home(): "~", Path.cwd(): ".", cache_root(): "HERI_CACHE"}
+    folders |= {Path(mirror).expanduser(): "HERI_MIRROR"} if mirror else {}
+    if (checked := Path(target).expanduser()).is_dir():
+        folders[checked] = checked.resolve().name
+    names = {mirror.rstrip("/"): "HERI_MIRROR"} if "://" in mirror else {}
+    for folder, name in folders.items():
+        names |= {str(path): name for path in (folder.absolute(), folder.resolve()) if path.name}
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    local = re.compile(rf"(?<![\w/])(?:{longest_first})(?![\w-])")
+    findings = [
+        replace(found, message=local.sub(lambda match: names[match[0]], found.message))
+        for found in verdict.report.findings
+    ]
+    return replace(verdict, report=Report(findings))
 
 
 def place(found: Finding) -> str:

@@ -12,8 +12,10 @@ from heri_datasets.checking import validate_target
 from heri_datasets.diff import Diff, compare
 from heri_datasets.report import draw_report
 from heri_spec.errors import HeriError
+from heri_spec.published.files import published_paths
 from heri_spec.release.manifest import MANIFEST, MANIFEST_HASH, Manifest, read_manifest
 from heri_spec.release.store import is_release
+from heri_spec.specs import load_spec
 from heri_validation.markup import markdown_text, one_line, workflow_command
 from heri_validation.outputs import as_github, as_junit, as_markdown
 from heri_validation.verdict import Verdict, read_accepted
@@ -44,11 +46,13 @@ def main() -> bool:
         try:
             verdict = Verdict(validate_target(f"./{folder}", complete), strict, accepted)
             passed &= publish_verdict(verdict, folder, out)
-            if diff := compare_with_earlier(folder, base, earlier):
+            if diff := compare_with_earlier(folder, base, earlier, accepted):
                 passed &= publish_diff(diff, folder, out)
         except HeriError as error:
             passed = publish_error(error, str(folder))
-    if not folders:
+    for folder in (removed := [folder for folder in earlier if not folder.is_dir()]):
+        summarise(f"## Removed: {markdown_text(str(folder))}")
+    if not folders and not removed:
         summarise("No release has changed.")
     return passed
 
@@ -74,7 +78,9 @@ def publish_error(error: Exception, subject: str) -> bool:
     return False
 
 
-def compare_with_earlier(folder: Path, base: str, earlier: list[Path]) -> Diff | None:
+def compare_with_earlier(
+    folder: Path, base: str, earlier: list[Path], accepted: dict[str, str]
+) -> Diff | None:
     with tempfile.TemporaryDirectory(dir=os.environ["RUNNER_TEMP"]) as scratch:
 
         def restore(path: Path) -> Path:
@@ -88,7 +94,7 @@ def compare_with_earlier(folder: Path, base: str, earlier: list[Path]) -> Diff |
         if (before := predecessor(folder, manifests)) is None:
             return None
         # A release that was broken must not block the change that mends it.
-        if not validate_target(str(old := restore(before))).ok:
+        if not Verdict(validate_target(str(old := restore(before))), accepted=accepted).ok:
             summarise(f"{markdown_text(str(before))} had errors, so it is not compared.")
             return None
         return compare(old, folder)
@@ -110,7 +116,9 @@ def predecessor(folder: Path, earlier: dict[Path, Manifest]) -> Path | None:
 
 
 def releases_under(root: Path) -> Iterator[Path]:
-    return (path.parent for name in (MANIFEST, MANIFEST_HASH) for path in root.rglob(name))
+    """Folders of published files too: a new city may come in that layout."""
+    folders = filter(Path.is_dir, [root, *root.rglob("*")])
+    return (each for each in folders if is_release(each) or published_paths(load_spec(), each))
 
 
 def releases_at(commit: str, root: Path) -> list[Path]:

@@ -46,7 +46,8 @@ def command(
     The exit status is 0 if it passes, 1 if it fails, and 2 if the check could not run.
     """
     from heri_datasets.checking import validate_target
-    from heri_spec.atomic import refuse_to_replace, staged_file
+    from heri_datasets.destinations import check_output_file
+    from heri_spec.atomic import staged_file
     from heri_validation.outputs import FORMATS
     from heri_validation.verdict import Verdict, read_accepted
 
@@ -54,8 +55,8 @@ def command(
     files = {form: path.expanduser().resolve() for form, path in wanted.items() if path}
     if len(set(files.values())) < len(files):
         raise HeriError("--junit and --markdown name the same file. Give each its own.")
-    for path in files.values():
-        refuse_to_replace(path, overwrite)
+    for form, path in files.items():
+        check_output_file(target, path, ".xml" if form is Format.junit else ".md", overwrite)
     accepted = read_accepted(accept)
     verdict = Verdict(validate_target(target, complete), strict, accepted)
     with ExitStack() as together:
