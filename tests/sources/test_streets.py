@@ -85,7 +85,7 @@ def test_posts_far_from_streets_are_not_snapped_together(route):
     result = route([(200, 0), (1000, 0), (1100, 0), (3000, 0)])
     assert list(result.off_street) == [False, True, True, True]
     assert len(set(result.nodes)) == 4
-    assert (result.times.nnz, between_posts(result)[1, 2]) == (2, pytest.approx(72))
+    assert (result.times.nnz, between_posts(result)[1, 2]) == (2, pytest.approx(72, abs=0.01))
     with pytest.raises(HeriError, match="No post lies within 250 m"):
         route([(3000, 0)])
 
@@ -104,11 +104,21 @@ def test_straight_lines_against_great_circles(tmp_path):
         lat, lon, streets="none", area=area, rules=RULES["default"], cache=tmp_path
     )
     truth = ox.distance.great_circle(lat[:, None], lon[:, None], lat, lon) / (5 / 3.6)
-    ours, alone = between_posts(result), np.bincount(result.nodes)[result.nodes] == 1
-    assert 50 < alone.sum() < 400
-    expected = np.where(truth < 240, truth, 0)
-    np.testing.assert_allclose(ours[alone][:, alone], expected[alone][:, alone], atol=1e-3)
-    assert abs(ours - truth)[truth < 180].max() < 40
+    ours = between_posts(result)
+    assert 50 < len(set(result.nodes)) < 400
+    # Each end lies within half a diagonal of its square's centre.
+    diagonal = 24 * math.sqrt(2)
+    assert abs(ours - truth)[truth < 240 - diagonal].max() < diagonal
+    assert abs(ours - truth)[truth < 240 - diagonal].mean() < 8
+    assert not ours[truth > 240 + diagonal].any()
+
+
+def test_straight_lines_tell_nothing_of_the_place_within_a_square(route):
+    squares = np.array([(0, 0), (3, 0), (3, 4), (10, 0)]) * (1000 / 30)
+    times = between_posts(route(squares, "none"))
+    assert times[0].tolist() == [0, 72, 120, 0]
+    moved = squares + np.random.default_rng(0).uniform(-16, 16, squares.shape)
+    np.testing.assert_array_equal(between_posts(route(moved, "none")), times)
 
 
 def test_streets_are_downloaded_once_and_only_whole(route, monkeypatch):

@@ -41,14 +41,14 @@ def travel_times(
     refresh: bool = False,
 ) -> TravelTimes:
     """`streets` is "osm" to download them, an extract's path, or "none" for straight lines."""
-    places = in_space(lat, lon)
+    lat, lon = np.asarray(lat, float), np.asarray(lon, float)
     limit = rules.travel_limit_seconds
-    nodes = np.empty(len(places), np.int32)
-    on_street = np.zeros(len(places), bool)
+    nodes = np.empty(len(lat), np.int32)
+    on_street = np.zeros(len(lat), bool)
     blocks = []
     if streets != "none":
         network = _network(streets, area, rules, Path(cache), refresh)
-        nearest, on_street = network.snap(places, MAX_SNAP_M)
+        nearest, on_street = network.snap(in_space(lat, lon), MAX_SNAP_M)
         if not on_street.any():
             raise HeriError(
                 f"No post lies within {MAX_SNAP_M} m of a street in {streets}. "
@@ -58,7 +58,7 @@ def travel_times(
         blocks.append(along_streets(network, used, limit))
     if not on_street.all():
         kph = rules.walking_kph if rules.travel == "walk" else _CAR_STRAIGHT_KPH
-        cells, times = in_straight_lines(places[~on_street], area, kph / 3.6, limit)
+        cells, times = in_straight_lines(lat[~on_street], lon[~on_street], kph / 3.6, limit)
         nodes[~on_street] = cells + sum(block.shape[0] for block in blocks)
         blocks.append(times)
     off_street = ~on_street & (streets != "none")

@@ -3,7 +3,7 @@
 import numpy as np
 import numpy.typing as npt
 
-from heri_builders.area import EARTH_RADIUS_M, Area
+from heri_builders.area import EARTH_RADIUS_M
 
 
 def in_space(lat: npt.ArrayLike, lon: npt.ArrayLike) -> np.ndarray:
@@ -13,7 +13,12 @@ def in_space(lat: npt.ArrayLike, lon: npt.ArrayLike) -> np.ndarray:
     return EARTH_RADIUS_M * np.stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)], -1)
 
 
-def on_map(places: np.ndarray, area: Area) -> np.ndarray:
-    """(N, 2): metres east and north of the area's centre."""
-    east, north = in_space(0, area.lon + 90), in_space(area.lat + 90, area.lon)
-    return places @ np.stack([east, north], -1) / EARTH_RADIUS_M
+def on_grid(lat: np.ndarray, lon: np.ndarray, side_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The square of a worldwide grid that each place lies in, and their centres in space."""
+    step = np.degrees(side_m / EARTH_RADIUS_M)
+    rows = np.round(lat / step)
+    # Towards the poles, a square spans more degrees of longitude.
+    widths = step / np.cos(np.radians(rows * step))
+    columns = np.round(lon / widths)
+    _, first, squares = np.unique(rows + 1j * columns, return_index=True, return_inverse=True)
+    return squares, in_space((rows * step)[first], (columns * widths)[first])

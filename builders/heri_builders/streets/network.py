@@ -1,6 +1,5 @@
 """An OSMnx street network, reduced to the arrays that routing needs and cached in that form."""
 
-import hashlib
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from heri_builders.area import Box
 from heri_builders.streets.extract import write_usable_streets
 from heri_builders.streets.geometry import in_space
 from heri_spec.atomic import staged_file
+from heri_spec.cache import short_key
 from heri_spec.errors import HeriError, needs_extra
 from heri_spec.hashing import sha256
 from heri_spec.schema.rules import Rules
@@ -49,8 +49,7 @@ def load_network(extract: Path, boxes: list[Box], rules: Rules, cache: Path) -> 
     if not extract.is_file():
         raise HeriError(f"{extract} is not a file. Set streets to an extract's path, osm or none.")
     walking = rules.travel == "walk"
-    inputs = repr((_CACHE_VERSION, sha256(extract), boxes, walking))
-    path = cache / "streets" / f"{hashlib.sha256(inputs.encode()).hexdigest()[:32]}.npz"
+    path = cache / f"{short_key(_CACHE_VERSION, sha256(extract), boxes, walking)}.npz"
     arrays = _cached(path)
     if arrays is None:
         arrays = _from_osmnx(extract, boxes, walking)

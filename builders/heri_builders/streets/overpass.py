@@ -1,6 +1,5 @@
 """Downloads an area's streets from the Overpass API, as an extract like any other."""
 
-import hashlib
 import os
 import re
 from importlib.metadata import version
@@ -11,6 +10,7 @@ import requests
 from heri_builders import web
 from heri_builders.area import Box
 from heri_spec.atomic import staged_file
+from heri_spec.cache import short_key
 from heri_spec.errors import UnavailableError
 from heri_spec.progress import progress
 
@@ -22,7 +22,7 @@ def download_streets(boxes: list[Box], cache: Path, refresh: bool) -> Path:
     url = os.environ.get("HERI_OVERPASS_URL") or "https://overpass-api.de/api/interpreter"
     ways = "".join('way["highway"]({:.7f},{:.7f},{:.7f},{:.7f});'.format(*box) for box in boxes)
     query = f"[out:xml][timeout:{_QUERY_SECONDS}];({ways});(._;>;);out;"
-    path = cache / "streets" / f"{hashlib.sha256(f'{url} {query}'.encode()).hexdigest()[:32]}.osm"
+    path = cache / f"{short_key(url, query)}.osm"
     if refresh or not path.exists():
         with staged_file(path, overwrite=True) as staged:
             try:

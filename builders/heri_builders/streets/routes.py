@@ -5,8 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
-from heri_builders.area import Area
-from heri_builders.streets.geometry import on_map
+from heri_builders.streets.geometry import on_grid
 from heri_builders.streets.network import Network
 from heri_spec.errors import HeriError
 
@@ -48,25 +47,22 @@ def _from_sources(
 
 
 def in_straight_lines(
-    places: np.ndarray, area: Area, metres_per_second: float, limit: float
+    lat: np.ndarray, lon: np.ndarray, metres_per_second: float, limit: float
 ) -> tuple[np.ndarray, sparse.coo_array]:
     """Each place's node, and the times between nodes.
 
-    A node is the mean of the places in one square of a grid. With a node for every post, a busy
-    square would bring back the table of all pairs.
+    A node is the centre of a square of a grid. At a post's own position, its travel times would
+    give that position away, and a busy spot would bring back the table of all pairs.
     """
     reach = metres_per_second * limit
-    squares = np.floor(on_map(places, area) * (_CELLS_PER_REACH / reach)).astype(np.int64)
-    _, nodes, sizes = np.unique(
-        (squares[:, 0] << 32) + squares[:, 1], return_inverse=True, return_counts=True
-    )
-    centres = np.stack([np.bincount(nodes, axis) / sizes for axis in places.T], -1)
+    nodes, centres = on_grid(lat, lon, reach / _CELLS_PER_REACH)
     tree = cKDTree(centres)
     if len(centres) * np.pi * (_CELLS_PER_REACH + 1) ** 2 > _MAX_PAIRS:
         _refuse_too_many(tree.count_neighbors(tree, reach))
     first, second = tree.query_pairs(reach, output_type="ndarray").astype(np.int32).T
     metres = np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in centres.T.copy()))
-    seconds = np.tile(metres / metres_per_second, 2)
+    # Rounded, or squares that lie exactly at the limit would be linked with next to no weight.
+    seconds = np.tile(metres / metres_per_second, 2).round(3)
     return nodes, _under(seconds, np.r_[first, second], np.r_[second, first], len(centres), limit)
 
 
