@@ -58,12 +58,10 @@ class Model:
         """The model's folder, or its one file, on this machine. Downloaded if need be."""
         if self.local is None:
             snapshot = _snapshot(self.name, self.revision, self.file)
+            _check_weights(snapshot, self.name, self.file)
             return snapshot / self.file if self.file else snapshot
         if not self.local.exists():
-            raise UnavailableError(
-                f"The model {self.local} is not on this machine. "
-                "On a cluster, every worker needs it at that path."
-            )
+            raise UnavailableError(f"The model {self.local} is gone. Put it back.")
         return self.local
 
     def identity(self, precision: Precision) -> dict[str, str]:
@@ -74,7 +72,8 @@ class Model:
 def resolve_model(source: str | Path, *, file: str | None = None, base: Path = Path()) -> Model:
     """Pin a path (relative to `base`) or a Hub name, `owner/name` or `owner/name@revision`.
 
-    A model is a folder with safetensors weights or, if `file` names it, a single file.
+    A model is a folder with safetensors weights or, if `file` names it, a single file. A Hub
+    folder's weights are downloaded by `Model.path`, so a model that never runs costs nothing.
     """
     path = base / Path(source).expanduser()
     if path.exists():
@@ -82,9 +81,7 @@ def resolve_model(source: str | Path, *, file: str | None = None, base: Path = P
     if isinstance(source, Path) or not _could_be_hub_name(source, file):
         raise UnavailableError(f"There is no model at {path}. Give its path or its Hub name.")
     name, _, revision = source.partition("@")
-    snapshot = _snapshot(name, revision or None, file)
-    _check_weights(snapshot, name, file)
-    return Model(name, snapshot.name, file)
+    return Model(name, _snapshot(name, revision or None, file or "config.json").name, file)
 
 
 @contextmanager

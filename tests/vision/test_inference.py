@@ -43,6 +43,7 @@ def test_a_mistyped_path_is_not_looked_up_on_the_hub(tmp_path, source):
 
 def test_a_cached_hub_model_needs_no_network(monkeypatch):
     model = resolve_model("timm/resnet18.a1_in1k")
+    model.path()
     huggingface_hub.close_session()
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address) or [])
@@ -50,6 +51,14 @@ def test_a_cached_hub_model_needs_no_network(monkeypatch):
     assert (pickle.loads(pickle.dumps(model)).path() / "model.safetensors").is_file()
     assert len(model.revision) == 40
     assert not attempts
+
+
+def test_weights_are_downloaded_only_for_a_model_that_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    model = resolve_model("timm/resnet18.a1_in1k")
+    assert [file.name for file in tmp_path.glob("*/snapshots/*/*")] == ["config.json"]
+    assert model.path().name == model.revision
+    assert len(list(tmp_path.glob("*/snapshots/*/model.safetensors"))) == 1
 
 
 def test_a_hub_that_cannot_be_reached_says_what_to_do(monkeypatch):
