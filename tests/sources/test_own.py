@@ -108,7 +108,7 @@ def test_a_table_gives_the_same_posts_in_any_format(gather, tmp_path):
     clean = gather(TABLE).posts.drop(columns="origin")
     assert clean[["id", "title", "tags", "text", "image"]].values.tolist() == [
         ["51859675789", "Plaza, mayor", ("old town", "plaza"), None, None],
-        ["007", "NA", (), None, None],
+        ["007", "", (), None, None],
     ]
     excel = (
         "\ufeffPosts;;;;;;\r\nLongitude;Latitude;Photo ID;User;Date taken;Title;Keywords\r\n"
@@ -161,9 +161,46 @@ def test_options_name_columns_and_the_date_order(gather):
     text = TABLE.replace("2022-02-03", "03/02/2022").replace("taken", "When")
     posts = gather(text, date_order="month_first", columns={"taken": "when", "text": "title"}).posts
     assert [(p.taken.month, p.text, p.title) for p in posts.itertuples()] == [
-        (2, "NA", ""),
+        (2, "", ""),
         (3, "Plaza, mayor", ""),
     ]
+
+
+def test_what_r_writes_for_an_empty_cell_is_no_owner_group_or_text(gather, tmp_path):
+    (tmp_path / "groups.csv").write_text("owner,group\na,NA\nb,NA\n")
+    rows = "".join(f"{n},NA,2022-03-01,-12.5,-77.25,NA,NA\n" for n in (1, 2))
+    harvest = gather(TABLE + rows, groups="groups.csv")
+    assert harvest.posts.owner.is_unique
+    assert harvest.posts[["title", "tags"]].values.tolist()[2:] == [["", ()]] * 2
+    assert harvest.groups.empty
+
+
+def test_exif_fills_empty_cells_and_not_unreadable_ones(photo, gather):
+    rows = ["spring 1920,-12.5,-77.25", "1921-03-04,by the gate,-77.25", ",,"]
+    lines = [f"{photo(f'{n}.jpg', n + 1).name},{row}" for n, row in enumerate(rows)]
+    harvest = gather("\n".join(["image,taken,lat,lon", *lines]), photos="my fotos")
+    assert list(harvest.set_aside.reason) == ["no_date", "no_place"]
+    assert list(map(str, harvest.posts.taken)) == ["2022-02-03 13:30:00"]
+
+
+def test_a_table_that_does_not_name_its_photos_is_told_so(photo, gather):
+    photo("1.jpg")
+    with pytest.raises(HeriError, match=r"no column 'image'.*Photo.*columns: \{image:"):
+        gather("Photo,caption\n1.jpg,The gate", photos="my fotos")
+
+
+def test_heic_photos_are_told_to_be_converted(photo, gather):
+    photo("1.HEIC").write_bytes(b"not decodable")
+    with pytest.raises(HeriError, match="convert HEIC to JPEG"):
+        gather(photos="my fotos")
+
+
+def test_contacts_that_name_no_owner_stop_the_build(gather, tmp_path):
+    (tmp_path / "contacts.csv").write_text("owner,contact\nA,B\n")
+    with pytest.raises(HeriError, match=r"none of the posts' owners: it has 'A'.* 'a'"):
+        gather(TABLE, contacts="contacts.csv")
+    far = "9,A,2022-03-01,10,10,,"
+    assert gather(TABLE + far, contacts="contacts.csv").contacts.empty
 
 
 def test_rows_without_ids_or_owners(gather):

@@ -77,6 +77,11 @@ class Intake:
     def owners(self) -> set[str]:
         return {post.owner for post in self.posts.values()}
 
+    @property
+    def owners_seen(self) -> set[str]:
+        """With the owners of the posts that were set aside."""
+        return self.owners | {post.owner for post, _ in self._set_aside}
+
     def admits(self, post: Post) -> bool:
         """Whether a post is usable so far. If not, it is set aside."""
         reason = self._fault(post)

@@ -61,6 +61,8 @@ class Source(Document):
         services = ("flickr", "commons")
         if given in services:
             return {given: {}}
+        if isinstance(given, str):
+            raise ValueError("say what it is, as in {photos: my-folder} or {table: posts.csv}")
         if isinstance(given, dict) and len(given) == 1:
             return {k: {} if k in services and v is None else v for k, v in given.items()}
         return given

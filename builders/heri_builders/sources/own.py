@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from heri_builders.sources.harvest import Intake, Post
 from heri_builders.sources.options import Source
-from heri_builders.sources.photos import IMAGE_SUFFIXES, list_files, photo_posts, shown
+from heri_builders.sources.photos import PHOTO_SUFFIXES, list_files, photo_posts, shown
 from heri_builders.sources.table import id_from_content, read_pairs, read_posts, table_posts
 from heri_spec.errors import HeriError
 
@@ -24,12 +24,23 @@ def collect_own(source: Source, intake: Intake, cache: Path) -> None:
     elif source.photos:
         for post in photo_posts(images, source.photos, source.owners, cache).values():
             _take_with_image(intake, post)
+    _refuse_strangers(source.contacts, {name for pair in intake.contacts for name in pair}, intake)
+    _refuse_strangers(source.groups, {owner for owner, _ in intake.groups}, intake)
+
+
+def _refuse_strangers(table: Path | None, named: set[str], intake: Intake) -> None:
+    """A table that names owners in another way than the posts do would silently link nobody."""
+    if named and intake.posts and named.isdisjoint(intake.owners_seen):
+        raise HeriError(
+            f"{table} names none of the posts' owners: it has {min(named)!r}, and they are such "
+            f"as {min(intake.owners)!r}. Write them alike, or take that table out of the recipe."
+        )
 
 
 def _images_in_folder(source: Source, intake: Intake) -> list[Path]:
     images = []
     for path in list_files(source.photos) if source.photos else []:
-        if path.suffix.lower() in IMAGE_SUFFIXES:
+        if path.suffix.lower() in PHOTO_SUFFIXES:
             images.append(path)
         elif path not in (source.table, source.contacts, source.groups):
             intake.set_aside(Post("", origin=shown(path)), "not_an_image")

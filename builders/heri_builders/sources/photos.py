@@ -13,29 +13,14 @@ from heri_builders.sources.exif import read_exif
 from heri_builders.sources.harvest import Post
 from heri_builders.sources.options import OwnersBy
 from heri_builders.sources.store import open_store
+from heri_builders.vision.folders import IMAGE_SUFFIXES
 from heri_spec.errors import HeriError
 from heri_spec.hashing import sha256
 from heri_spec.progress import progress
 from heri_spec.reading import parse_cells
 
-IMAGE_SUFFIXES = frozenset(
-    f".{name}"
-    for name in [
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "png",
-        "tif",
-        "tiff",
-        "webp",
-        "avif",
-        "heic",
-        "heif",
-        "bmp",
-        "gif",
-    ]
-)
+_HEIC_SUFFIXES = (".heic", ".heif")
+PHOTO_SUFFIXES = IMAGE_SUFFIXES.union(_HEIC_SUFFIXES, [".jpe"])
 _LEFT_BY_SYSTEMS = ("__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini")
 _BATCH = 256
 
@@ -84,6 +69,8 @@ def photo_posts(
                 tags=tuple(fact["tags"]),
                 image=str(path),
             )
+        elif path.suffix.lower() in _HEIC_SUFFIXES:
+            post = post._replace(origin=f"{post.origin} (convert HEIC to JPEG first)")
         posts[path] = post
     return posts
 

@@ -3,9 +3,11 @@
 import ast
 import hashlib
 import json
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,10 @@ _COLUMNS: dict[PostColumn, tuple[Kind, tuple[str, ...]]] = {
     "text": ("text", ()),
     "image": ("text", ("image_path", "file", "file_name", "path")),
 }
+# What programs write for an empty cell. As an owner or a group, it would link strangers.
+_NO_VALUE = frozenset(["NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"])
+# An unreadable cell is no gap for EXIF to fill: a scan's EXIF has the day of scanning.
+_UNUSABLE = {"taken": datetime.min, "lat": math.nan, "lon": math.nan}
 _RAW_TAG = re.compile(r"""['"]raw['"]: ?(['"])(.*?)\1""")
 _TAG_SEPARATOR = re.compile(r"[,;|#，、；]")
 
@@ -55,7 +61,11 @@ def read_posts(path: Path, columns: Mapping[PostColumn, str], with_photos: bool)
     found = {name: table[h] for name, h in headers.items() if h in table.column_names}
     missing = [name for name in ("taken", "lat", "lon") if name not in found]
     # Photos can supply all three, given a way to tell which belongs to which row.
-    if missing and "image" not in found and not (with_photos and "id" in found):
+    if "image" in found or (with_photos and "id" in found):
+        missing = []
+    elif with_photos:
+        missing = ["image"]
+    if missing:
         raise HeriError(
             f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are "
             f"{', '.join(table.column_names[:60])}. Rename them, or say which is which in the "
@@ -78,9 +88,10 @@ def table_posts(table: pa.Table, path: Path, date_order: DateOrder | None) -> li
             option = " Or set date_order to day_first or month_first in the recipe's source."
             message = parsed.describe(table, name, path)
             raise HeriError(message + option * (name == "taken" and parsed.ambiguous))
+        values[name] = [None if cell in _NO_VALUE else cell for cell in parsed.values.to_pylist()]
         for row, cell in zip(parsed.bad, table[name].take(parsed.bad).to_pylist(), strict=True):
             origins[row] += f" ({name} is {str(cell)[:40]!r})"
-        values[name] = parsed.values.to_pylist()
+            values[name][row] = _UNUSABLE[name]
     values["tags"] = _tags(values["tags"])
     with_text = ("text",) if "text" in table.column_names else ()
     for text in ("id", "owner", "title", "description", *with_text):
@@ -125,10 +136,11 @@ def _tag(item: object) -> str:
     return str(item)
 
 
-def read_pairs(path: Path, second: str) -> Iterator[tuple[str, str]]:
+def read_pairs(path: Path, second: str) -> list[tuple[str, str]]:
     """The rows of a table with the columns `owner` and `second`."""
     table = read_table(path, ["owner", second], dict.fromkeys(_COLUMNS["owner"][1], "owner"))
     owners, others = (
         parse_column(table, name, "id", path).to_pylist() for name in ("owner", second)
     )
-    return ((owner, other) for owner, other in zip(owners, others, strict=True) if owner and other)
+    pairs = zip(owners, others, strict=True)
+    return [pair for pair in pairs if all(pair) and _NO_VALUE.isdisjoint(pair)]
