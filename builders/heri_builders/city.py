@@ -27,6 +27,11 @@ class City:
     # By default, those of the header's scheme, published or random.
     splits: Mapping[str, np.ndarray] | None = None
 
+    @property
+    def labelled(self) -> list[np.ndarray]:
+        """For each label table, which posts have its label."""
+        return [data.is_true("labelled") for data in self.tables if "labelled" in data]
+
 
 def write_city(folder: Path, header: Header, city: City) -> None:
     """Fill an empty folder, which the caller has staged."""
@@ -47,7 +52,6 @@ def write_city(folder: Path, header: Header, city: City) -> None:
 
 
 def _splits_by_rule(header: Header, city: City) -> Mapping[str, np.ndarray] | None:
-    labelled = [data.is_true("labelled") for data in city.tables if "labelled" in data]
-    if header.rules is None or not labelled:
+    if header.rules is None or not city.labelled:
         return None
-    return starting_splits(labelled, header.rules.split_seed, header.split_scheme)
+    return starting_splits(city.labelled, header.rules.split_seed, header.split_scheme)

@@ -1,5 +1,6 @@
 """A new version of a release, without some posts or without all the posts of their owners."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from heri_builders.links import codes_of
-from heri_builders.pipeline.private import PrivateFolder
+from heri_builders.pipeline.private import ORIGINS, SUFFIX, PrivateFolder
 from heri_builders.pipeline.publishing import check_destination, require_valid
 from heri_builders.pipeline.recipe import read_recipe
-from heri_spec.atomic import staged_folder
-from heri_spec.errors import HeriError, blamed_on
+from heri_spec.errors import HeriError
 from heri_spec.graph import LINK_TYPES, Links, Multigraph
 from heri_spec.published.files import POSTS
 from heri_spec.reading import parse_column, read_table
+from heri_spec.reading.text import lines
 from heri_spec.release import Header, Part, Release
 from heri_spec.release.store import is_release, verify_release
 from heri_spec.release.tables import read_ids, read_splits, read_table_data
-from heri_spec.release.writer import release_parts
+from heri_spec.release.writer import release_parts, staged_release
 from heri_spec.specs import HERI_GRAPHS
 from heri_spec.splitting import BY_TIME, INHERITED, OWNER_DISJOINT
 from heri_spec.table_data import TableData
@@ -72,7 +73,7 @@ def forget(
         recipe: The recipe whose later builds must leave them out. By default its private folder
             is looked for beside the release and in the working folder.
         version: By default the next major version.
-        overwrite: Replace `out` if it exists.
+        overwrite: Replace `out` if it is a release.
     """
     old, folder = _open(Path(release).expanduser()), Path(out).expanduser()
     every = pd.Index(read_ids(old.part("ids")))
@@ -93,7 +94,7 @@ def forget(
     check_destination(folder, overwrite, filter(None, [file, kept_in]))
     # New hashes would vouch for altered files.
     verify_release(old.folder)
-    with staged_folder(folder, overwrite) as staged:
+    with staged_release(folder, overwrite) as staged:
         _write_subset(old, ~gone, header, staged)
         require_valid(staged)
         if private:
@@ -106,9 +107,10 @@ def read_id_list(path: Path) -> list[str]:
     if path.suffix.lower() in _TABLE_SUFFIXES:
         table = read_table(path, ["id"], {"photo_id": "id", "post_id": "id"})
         return list(filter(None, parse_column(table, "id", "id", path).to_pylist()))
-    content = path.read_bytes()
-    with blamed_on(path):
-        return list(filter(None, map(str.strip, content.decode("utf-8-sig").splitlines())))
+    try:
+        return list(filter(None, (line.removeprefix("\ufeff").strip() for line in lines(path))))
+    except OSError as error:
+        raise HeriError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def _open(folder: Path) -> Release:
@@ -128,7 +130,8 @@ def _chosen(every: pd.Index, ids: list[str], release: Release) -> np.ndarray:
         raise HeriError(
             f"{release.header.name} {release.header.version} lacks {len(unknown):,} of these IDs: "
             f"{shown}{', ...' * (len(unknown) > _SHOWN_IDS)}. Nothing was changed. Correct them, "
-            "or leave them out if they are gone already."
+            "or leave them out if they are gone already. A build lists each photo's ID in "
+            f"{release.header.name}{SUFFIX}/{ORIGINS}."
         )
     return every.isin(ids)
 
@@ -137,6 +140,8 @@ def _next_header(old: Header, version: str | None, removed: int) -> Header:
     def numbers(text: str) -> list[int]:
         return list(map(int, text.split(".")))
 
+    if version and not re.fullmatch(r"[0-9]+(\.[0-9]+){2}", version):
+        raise HeriError(f"Write the new version as three numbers, such as 2.0.0, not {version!r}.")
     earlier = old.provenance.get("forgotten")
     history: list[object] = list(earlier) if isinstance(earlier, list) else []
     history.append({"from_version": old.version, "posts": removed})

@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from heri_builders.area import Area
+from heri_builders.labels import attribute_label_table
 from heri_builders.pipeline import assembly, build
 from heri_datasets import HeriError, load_dataset
 from heri_validation import validate
@@ -51,6 +53,24 @@ def test_a_table_without_images_is_split_on_its_value_labels(table_city):
     assert city.evaluate(values=city.value_labels.probs)["values_top1"] == 1
 
 
+def test_splits_are_random_by_default_only_where_train_would_be_empty(photo_city, tmp_path):
+    def splits(**changes):
+        photo_city.write_recipe(rules=rules, **changes)
+        city = load(build(photo_city.recipe, tmp_path / "out", overwrite=True).folder)
+        return city.header.split_scheme, len(city.splits["train"]) > 0
+
+    def agreeing(ids, first, _, rules):
+        return attribute_label_table(ids, first, first, rules)
+
+    rules = {"attribute_confidence": 0, "value_confidence": 0, "value_agreement": 0}
+    with mock.patch.object(assembly, "attribute_label_table", agreeing):
+        assert splits() == ("published", True)
+        untold = [post | {"description": ""} for post in photo_city.posts]
+        write_table(photo_city.folder / "posts.csv", untold)
+        assert splits() == ("random", True)
+        assert splits(splits="published") == ("published", False)
+
+
 def test_links_follow_the_rules(table_city):
     def owner(number):
         return f"secret-owner-{number}"
@@ -69,7 +89,8 @@ def test_links_follow_the_rules(table_city):
         social = 1 if len(pair) == 1 else (pair == {0, 1}) / 3 + (pair <= {0, 1, 2}) / 3
         assert weights["social"][i, j] == pytest.approx(social)
         km = Area(lat=a["lat"], lon=a["lon"], radius_km=1).distance_km(b["lat"], b["lon"])
-        assert weights["spatial"][i, j] == pytest.approx(max(1 - km / 5 * 3600 / 240, 0), abs=0.1)
+        # Up to the diagonal of a square, whose side is a tenth of the reach.
+        assert weights["spatial"][i, j] == pytest.approx(max(1 - km / 5 * 3600 / 240, 0), abs=0.142)
 
 
 def test_bad_posts_are_counted_and_listed_and_shift_no_row(photo_city, tmp_path):

@@ -71,7 +71,8 @@ def test_a_release_can_be_replaced_in_place_and_again(tmp_path):
         ([], {}, "at least one"),
         ([f"demo-{row:07d}" for row in range(300)], {}, "all 300"),
         (["demo-0000001"], {"version": "1.0.0"}, "above 1.0.0"),
-        (["demo-0000001"], {"version": "two"}, "version"),
+        (["demo-0000001"], {"version": "2"}, "three numbers"),
+        (["DSCN0010.jpg"], {}, "origins.csv"),
     ],
 )
 def test_a_bad_request_writes_nothing(demo, tmp_path, ids, options, message):
@@ -99,6 +100,21 @@ def test_an_altered_release_gets_no_new_hashes(tmp_path):
 def test_id_lists_keep_every_digit(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
     assert read_id_list(tmp_path / name) == ["007", "51859675789123456789"]
+
+
+def test_an_unusable_id_list_says_what_to_do(tmp_path):
+    with pytest.raises(HeriError, match="Check the path"):
+        read_id_list(tmp_path / "ids.txt")
+    (tmp_path / "ids.txt").write_text("007", "utf-16")
+    with pytest.raises(HeriError, match="Save it as UTF-8"):
+        read_id_list(tmp_path / "ids.txt")
+
+
+def test_a_folder_of_photos_is_never_overwritten(demo, tmp_path):
+    (tmp_path / "mine.jpg").touch()
+    with pytest.raises(HeriError, match="not a release"):
+        forget(demo, ["demo-0000001"], tmp_path, overwrite=True)
+    assert (tmp_path / "mine.jpg").exists()
 
 
 def test_the_command_takes_a_name_and_says_what_no_recipe_means(tmp_path):

@@ -66,6 +66,9 @@ def test_rules_by_name_and_one_by_one(written):
         (SHORT.replace("language: no", "language: klingon"), "ISO 639-1"),
         (SHORT.replace("lat: 59.91, lon: 10.75", "lat: 10.75, lon: 59.91"), "swapped"),
         (SHORT.replace("posts.csv", "absent.csv"), "absent.csv"),
+        (SHORT.replace("{lat: 59.91, lon: 10.75}", "59.91, 10.75"), "as in {lat:"),
+        (SHORT.replace("59.91", "59,91"), "decimal points"),
+        (SHORT.replace("{table: posts.csv}", "posts.csv"), "as in {photos:"),
         (SHORT + "version: 1.10\n", "three numbers"),
         (SHORT + "rules: papers\n", "paper or default"),
         (SHORT + "rules: {value_confidence: 75}\n", "rules.value_confidence"),
@@ -92,6 +95,8 @@ def test_a_bad_output_fails_before_any_model(written, tmp_path):
         build(recipe, tmp_path, overwrite=True)
     with pytest.raises(HeriError, match="not a folder"):
         build(recipe, tmp_path / "posts.csv/out")
-    with pytest.raises(HeriError, match="absent-model"):
+    with pytest.raises(HeriError, match="not a release"):
         build(recipe, tmp_path / "thesis", overwrite=True)
+    with pytest.raises(HeriError, match="absent-model"):
+        build(recipe, tmp_path / "new")
     assert (tmp_path / "thesis/chapter.txt").read_text() == "mine"

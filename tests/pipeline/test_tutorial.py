@@ -34,6 +34,9 @@ def test_the_tutorial(shared, real_mirror, text_models, image_models, tmp_path, 
         shown = [line for line in printed if re.match(r"Built|  (posts|edges|encoded)", line)]
         assert len(shown) == 4
         assert set(shown) <= set(TUTORIAL.splitlines())
+    assert load("arezzo").header.split_scheme == "random"
+    origins = Path("arezzo.private/origins.csv").read_text("utf-8-sig").splitlines()
+    assert re.fullmatch(r"p17307b1207eb6487,.*DSCN0010\.jpg", origins[1])
     assert load("arezzo").graph["spatial"].neighbors(0).tolist() == [1, 2, 3, 4]
 
     Path("posts.csv").write_text(blocks("csv")[0], "utf-8")

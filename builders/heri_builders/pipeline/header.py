@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from heri_builders.city import City
 from heri_builders.pipeline.assembly import Materials, as_published
 from heri_builders.pipeline.recipe import Recipe
 from heri_spec.release import Header
@@ -17,7 +18,7 @@ from heri_spec.splitting import PUBLISHED, RANDOM
 _LABELLERS = ("values", "attributes")
 
 
-def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
+def header_of(recipe: Recipe, base: Path, made: Materials, city: City) -> Header:
     spec = load_spec()
     models = (made.visual.record["models"] if made.visual else {}) | made.textual.record["models"]
     lat, lon = as_published(np.array([recipe.centre.lat, recipe.centre.lon]), recipe).tolist()
@@ -29,8 +30,7 @@ def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
         description=recipe.description,
         licence=_licence(recipe.licence),
         rules=recipe.rules,
-        # The published rule trains on posts with both labels, and without images there are none.
-        split_scheme=recipe.splits or (PUBLISHED if made.visual else RANDOM),
+        split_scheme=recipe.splits or _scheme_with_train(city),
         feature_space=_feature_space(recipe, base, models),
         provenance={
             "builder": "recipe",
@@ -45,6 +45,12 @@ def header_of(recipe: Recipe, base: Path, made: Materials) -> Header:
             "models": models,
         },
     )
+
+
+def _scheme_with_train(city: City) -> str:
+    """The published rule trains on posts with both labels, which need an image and a text."""
+    labelled = city.labelled
+    return PUBLISHED if len(labelled) == 2 and np.logical_and(*labelled).any() else RANDOM
 
 
 def _licence(stated: str | None) -> Licence:

@@ -1,4 +1,4 @@
-"""What stays beside the recipe: who owns each post, who is left out, and what was set aside."""
+"""What stays beside the recipe: each post's owner and origin, and which posts are left out."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -16,6 +16,7 @@ from heri_spec.published.formulas import guarded
 
 SUFFIX = ".private"
 OWNERS, EXCLUDED, SET_ASIDE = "owners.json", "excluded.json", "set_aside.csv"
+ORIGINS = "origins.csv"
 
 
 class _OwnerMap(Document):
@@ -65,11 +66,19 @@ class PrivateFolder:
             self._write(EXCLUDED, new.model_dump_json(indent=1))
 
     def list_set_aside(self, set_aside: pd.DataFrame) -> Path:
-        columns = {name: pa.array(set_aside[name].tolist(), pa.string()) for name in set_aside}
-        cells = pd.DataFrame({name: guarded(text).to_pylist() for name, text in columns.items()})
+        return self._write_table(SET_ASIDE, set_aside)
+
+    def list_origins(self, posts: pd.DataFrame) -> None:
+        """A photo's ID is a hash, so nothing else tells which file a post is."""
+        self._write_table(ORIGINS, posts[["id", "origin"]])
+
+    def _write_table(self, name: str, table: pd.DataFrame) -> Path:
+        cells = pd.DataFrame(
+            {key: guarded(pa.array(table[key].tolist(), pa.string())).to_pylist() for key in table}
+        )
         with self._writing():
-            self._write(SET_ASIDE, "\ufeff" + cells.to_csv(index=False, lineterminator="\r\n"))
-        return self.path / SET_ASIDE
+            self._write(name, "\ufeff" + cells.to_csv(index=False, lineterminator="\r\n"))
+        return self.path / name
 
     def _owner_map(self) -> _OwnerMap:
         return parse(_OwnerMap, _read(self.path / OWNERS), str(self.path / OWNERS))

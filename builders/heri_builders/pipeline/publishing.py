@@ -6,6 +6,7 @@ from pathlib import Path
 
 from heri_spec.atomic import refuse_to_replace
 from heri_spec.errors import HeriError
+from heri_spec.release.writer import refuse_other_files
 from heri_validation import Report, validate
 
 
@@ -14,6 +15,7 @@ def check_destination(out: Path, overwrite: bool, inputs: Iterable[Path]) -> Non
     for path in inputs:
         if path.resolve().is_relative_to(out.resolve()):
             raise HeriError(f"{out} would replace {path}. Name a folder of its own to write.")
+    refuse_other_files(out)
     refuse_to_replace(out, overwrite)
     nearest = next(folder for folder in out.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):

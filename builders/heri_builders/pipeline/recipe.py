@@ -71,6 +71,14 @@ class Recipe(Document):
             raise ValueError(f"it names folders, so write '_' or '-' in place of {other[0]!r}")
         return name
 
+    @field_validator("centre", mode="before")
+    @classmethod
+    def _named_degrees(cls, centre: Any) -> Any:
+        # YAML reads the decimals of `lat: 43,467` as one more key.
+        if not isinstance(centre, dict) or not all(isinstance(key, str) for key in centre):
+            raise ValueError("write it with decimal points, as in {lat: 43.467, lon: 11.883}")
+        return centre
+
     @field_validator("version", mode="before")
     @classmethod
     def _three_numbers(cls, version: Any) -> Any:
@@ -123,6 +131,13 @@ class Recipe(Document):
                 "download the streets, or to none for straight lines."
             )
         return extract
+
+    def local_inputs(self, folder: Path) -> list[Path]:
+        """The files and folders that a recipe in `folder` reads."""
+        paths = [path for _, path in self.source.relative_to(folder) if isinstance(path, Path)]
+        if self.streets_kind == "extract":
+            paths.append(folder / Path(self.streets).expanduser())
+        return [*paths, *self.local_models(folder).values()]
 
     def local_models(self, folder: Path) -> dict[str, Path]:
         """The keys of `models` that name a file or folder, for a recipe in `folder`."""

@@ -67,10 +67,13 @@ class BuildResult:
         notes, counts = [], self.counts
         if "features" not in self.manifest.parts:
             notes.append("The posts have no images: there are no visual features or attributes.")
-        if not counts["train"] and counts["test"]:
+        if not counts["train"]:
             notes.append(
                 "No post has both labels, so train is empty. `splits: random` in the recipe deals "
                 "every labelled post to train, val and test."
+                if counts["test"]
+                else "No post has a label, so the splits are empty. Add posts, or lower the "
+                "confidence thresholds under `rules`."
             )
         if off_street := self.manifest.provenance["off_street"]:
             notes.append(

@@ -19,10 +19,10 @@ from heri_builders.pipeline.stages import Stages
 from heri_builders.row_cache import MapBatches
 from heri_builders.sources import Harvest, collect
 from heri_builders.streets import TravelTimes, travel_times
-from heri_spec.atomic import staged_folder
 from heri_spec.cache import cache_root, locked, short_key
 from heri_spec.errors import HeriError, needs_extra
 from heri_spec.release.manifest import read_manifest
+from heri_spec.release.writer import staged_release
 from heri_spec.splitting import PUBLISHED
 from heri_validation import Report
 
@@ -41,7 +41,7 @@ def build(
     Args:
         recipe: The recipe's YAML file.
         out: The release's folder. By default `<name>-<version>`, beside the recipe.
-        overwrite: Replace `out` if it exists.
+        overwrite: Replace `out` if it is a release.
         scheduler: The address of a Dask scheduler whose workers run the models.
         refresh: Ask Flickr, Commons and OpenStreetMap again, instead of using their cached replies.
         cache_dir: By default HERI_CACHE, or the platform's cache folder.
@@ -51,9 +51,7 @@ def build(
     folder = Path(out).expanduser() if out else file.parent / f"{city.name}-{city.version}"
     private, source = PrivateFolder(base, city.name), city.source.relative_to(base)
     streets = city.streets_from(base)
-    inputs = [file, private.path, cache, streets, *dict(source).values()]
-    inputs += city.local_models(base).values()
-    check_destination(folder, overwrite, [path for path in inputs if isinstance(path, Path)])
+    check_destination(folder, overwrite, [file, private.path, cache, *city.local_inputs(base)])
     _check_language(city.language)
 
     def route(harvest: Harvest, refresh: bool = False) -> TravelTimes:
@@ -74,6 +72,7 @@ def build(
         made = _run_stages(stages, harvest, route, refresh)
         posts = made.harvest.posts
         private.add_owners(dict(zip(posts["id"], posts["owner"], strict=True)), file.name)
+        private.list_origins(posts)
         listing = private.list_set_aside(made.harvest.set_aside)
         report = write_release(city, base, made, folder, overwrite)
     encoded = _newly_encoded(made.visual), _newly_encoded(made.textual)
@@ -84,8 +83,9 @@ def build(
 def write_release(
     recipe: Recipe, base: Path, made: Materials, out: Path, overwrite: bool = False
 ) -> Report:
-    with staged_folder(out, overwrite) as staged:
-        write_city(staged, header_of(recipe, base, made), assemble(recipe, made))
+    city = assemble(recipe, made)
+    with staged_release(out, overwrite) as staged:
+        write_city(staged, header_of(recipe, base, made, city), city)
         return require_valid(staged)
 
 

@@ -135,9 +135,13 @@ class PartWriter:
 def staged_release(target: str | Path, overwrite: bool = False) -> AbstractContextManager[Path]:
     """As `staged_folder`, but `overwrite` replaces only another release."""
     folder = Path(target).expanduser()
+    refuse_other_files(folder)
+    return staged_folder(folder, overwrite)
+
+
+def refuse_other_files(folder: Path) -> None:
     if folder.exists() and not is_release(folder) and (folder.is_file() or any(folder.iterdir())):
         raise HeriError(f"{folder} already exists and is not a release. Name a new folder.")
-    return staged_folder(folder, overwrite)
 
 
 @contextmanager
