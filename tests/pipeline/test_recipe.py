@@ -69,6 +69,7 @@ def test_rules_by_name_and_one_by_one(written):
         (SHORT.replace("{lat: 59.91, lon: 10.75}", "59.91, 10.75"), "as in {lat:"),
         (SHORT.replace("59.91", "59,91"), "decimal points"),
         (SHORT.replace("{table: posts.csv}", "posts.csv"), "as in {photos:"),
+        (SHORT.replace("posts.csv", "~Pictures/posts.csv"), "starts with ~/|Pictures"),
         (SHORT + "version: 1.10\n", "three numbers"),
         (SHORT + "rules: papers\n", "paper or default"),
         (SHORT + "rules: {value_confidence: 75}\n", "rules.value_confidence"),

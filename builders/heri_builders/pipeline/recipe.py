@@ -148,4 +148,11 @@ class Recipe(Document):
 
 
 def read_recipe(path: Path) -> Recipe:
-    return read_yaml(path, Recipe)
+    recipe = read_yaml(path, Recipe)
+    try:
+        recipe.local_inputs(path.parent)
+    except RuntimeError as error:  # pathlib's, for a ~name that is no user, or a loop of links.
+        raise HeriError(
+            f"{path} has a path that leads nowhere: {error}\nA path in your home starts with ~/"
+        ) from error
+    return recipe
