@@ -206,7 +206,8 @@ class HeriGraphs(Dataset):
         part = self.part_holding(table)
         stored = part.table(table)
         with blamed_on(part.folder, part.name):
-            return [read_only(np.nan_to_num(to_numpy(stored[field]))) for field in fields]
+            arrays = [to_numpy(stored[field]) for field in fields]
+        return [read_only(a if a.dtype == bool else np.where(np.isnan(a), 0, a)) for a in arrays]
 
     def _labels(self, table: str, confidence: str, agreement: str) -> Labels:
         probs, labelled, *measures = self._arrays(table, "probs", "labelled", confidence, agreement)

@@ -1,6 +1,7 @@
 """YAML and JSON documents, read into pydantic models within stated limits."""
 
 import codecs
+import os
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,10 +32,12 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_document(path: Path) -> bytes:
+def read_document(path: str | Path) -> bytes:
     try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_DOCUMENT_BYTES + 1)
+        with open(path, "rb") as stream:  # noqa: PTH123
+            # A pipe or a device has no size to ask for, and may never end.
+            size = os.fstat(stream.fileno()).st_size or MAX_DOCUMENT_BYTES
+            content = stream.read(min(size, MAX_DOCUMENT_BYTES) + 1)
     except OSError as error:
         raise HeriError(f"{path} cannot be read: {error.strerror}.") from error
     if len(content) > MAX_DOCUMENT_BYTES:

@@ -49,7 +49,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 
 @contextmanager
-def blamed_on(path: Path, file: str = "") -> Iterator[None]:
+def blamed_on(path: str | Path, file: str = "") -> Iterator[None]:
     """Report a parser's failure as damage to the file. Parsers raise nearly anything at it."""
     try:
         yield
@@ -59,5 +59,5 @@ def blamed_on(path: Path, file: str = "") -> Iterator[None]:
         reason = str(error)[:200] or type(error).__name__
         raise DamagedFileError(
             f"{path} is damaged or not what its name says ({reason}). Get a whole copy of it.",
-            file or path.name,
+            file or Path(path).name,
         ) from error

@@ -1,5 +1,6 @@
 """A set of files in the published layouts, and which of them each part can come from."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
@@ -114,9 +115,11 @@ class FolderFiles(PublishedFiles):
 
 def published_paths(spec: Spec, folder: Path) -> dict[str, Path]:
     known = [table.file for table in spec.tables] + [array.file for array in spec.arrays]
-    present = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_file()}
+    present = {
+        e.name.lower(): e.name for e in sorted(os.scandir(folder), key=os.fspath) if e.is_file()
+    }
     return {
-        name: present[name.lower()]
+        name: folder / present[name.lower()]
         for name in (*known, spec.node_times_file, HEADER_FILE)
         if name and name.lower() in present
     }

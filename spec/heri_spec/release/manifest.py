@@ -1,6 +1,7 @@
 """What a release says about itself and about each of its files."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,7 +81,7 @@ def write_manifest(folder: Path, header: Header, rows: int, parts: dict[str, Par
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
+    path = f"{folder}{os.sep}{MANIFEST}"
     with _as_damage(), blamed_on(path):
         data = from_json(read_document(path))
         # Versions come first: a newer manifest may hold keys that this model does not know.
@@ -93,7 +94,7 @@ def read_manifest(folder: Path) -> Manifest:
         )
     load_spec(*spec)
     with _as_damage():
-        return parse(Manifest, data, str(path))
+        return parse(Manifest, data, path)
 
 
 @contextmanager
@@ -106,8 +107,8 @@ def _as_damage() -> Iterator[None]:
 
 def manifest_is_intact(folder: Path) -> bool:
     try:
-        recorded = read_document(folder / MANIFEST_HASH)
-        return recorded == _hash_line(read_document(folder / MANIFEST))
+        recorded = read_document(f"{folder}{os.sep}{MANIFEST_HASH}")
+        return recorded == _hash_line(read_document(f"{folder}{os.sep}{MANIFEST}"))
     except HeriError:
         return False
 

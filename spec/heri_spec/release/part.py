@@ -1,6 +1,9 @@
-"""Reading one part's files. Everything is memory-mapped and read-only."""
+"""Reading one part's files. Everything is read-only, and large files are memory-mapped."""
 
+import math
+import os
 from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +11,7 @@ import numpy as np
 
 from heri_spec.errors import DamagedFileError, blamed_on
 from heri_spec.hashing import sha256
-from heri_spec.release.manifest import PartRecord
+from heri_spec.release.manifest import FileRecord, PartRecord
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,6 +24,11 @@ IDS = "ids"
 SAMPLES = "Samples"
 CLASSES = "classes"
 KERNEL_ARRAYS = ("data", "indices", "indptr")
+NPY_MAGIC = b"\x93NUMPY\x01\x00"
+LONGEST_HEADER = 256
+ITEM_BYTES = {"<f4": 4, "<f8": 8, "<i4": 4, "<i8": 8}
+# Reading a short list takes less time than mapping it.
+READ_WHOLE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -37,24 +45,35 @@ class Part:
     def check(self) -> None:
         """Check every file's size and header, which is quick."""
         for file in self.record.files:
-            self.open(file)
+            self._checked(file)[0].close()
 
     def open(self, file: str) -> Any:
         """An array, an Arrow table or, for any other file, its path."""
-        path, record = self.folder / file, self.record.files.get(file)
-        if record is None or not path.is_file():
-            raise self._damaged(file, "is missing")
-        if (size := path.stat().st_size) != record.bytes:
-            raise self._damaged(file, f"has {size:,} bytes instead of {record.bytes:,}")
-        if path.suffix not in (".arrow", ".npy"):
-            return path
-        with blamed_on(path, self.label(file)):
-            content = _open_table(path) if path.suffix == ".arrow" else _open_array(path)
-        is_array = isinstance(content, np.ndarray)
-        dtype = content.dtype.str if is_array and content.flags.c_contiguous else None
-        if content.shape != record.shape or dtype != record.dtype:
-            raise self._damaged(file, "has another shape or type than the manifest says")
-        return content
+        (stream, start), record = self._checked(file), self.record.files[file]
+        with stream, blamed_on(stream.name, self.label(file)):
+            if file.endswith(".npy"):
+                return _map_array(stream, record, start)
+            if not file.endswith(".arrow"):
+                return self.folder / file
+            table = _map_table(stream.name)
+        if table.shape != record.shape:
+            raise self._damaged(file, "has another shape than the manifest says")
+        return table
+
+    def _checked(self, file: str) -> tuple[FileIO, int]:
+        """The open file, and where its data starts."""
+        try:
+            # Paths are joined as text here, since pathlib would take longer than the reading.
+            record, stream = self.record.files[file], FileIO(f"{self.folder}{os.sep}{file}")
+        except (KeyError, FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            raise self._damaged(file, "is missing") from None
+        size = os.fstat(stream.fileno()).st_size
+        start = _data_start(file, stream.read(LONGEST_HEADER), record)
+        if size != record.bytes or start is None:
+            stream.close()
+            wrong_size = f"has {size:,} bytes instead of {record.bytes:,}"
+            raise self._damaged(file, wrong_size if size != record.bytes else "has a wrong header")
+        return stream, start
 
     def is_intact(self, file: str) -> bool:
         path = self.folder / file
@@ -66,7 +85,7 @@ class Part:
     def table(self, name: str) -> "pa.Table":
         file = f"{name}.arrow"
         table = self.open(file)
-        with blamed_on(self.folder / file, self.label(file)):
+        with blamed_on(f"{self.folder}{os.sep}{file}", self.label(file)):
             # Arrow trusts offsets, so an altered one would otherwise crash the process.
             table.validate(full=True)
         return table
@@ -98,11 +117,26 @@ class Part:
         )
 
 
-def _open_array(path: Path) -> np.ndarray:
-    return np.lib.format.open_memmap(path, mode="r")
+def _data_start(file: str, head: bytes, record: FileRecord) -> int | None:
+    """None unless the header is the one that the manifest implies, so none is ever parsed."""
+    if not file.endswith(".npy"):
+        return 0 if head.startswith(b"ARROW1") or not file.endswith(".arrow") else None
+    start = len(NPY_MAGIC) + 2 + int.from_bytes(head[len(NPY_MAGIC) :][:2], "little")
+    due = f"{{'descr': '{record.dtype}', 'fortran_order': False, 'shape': {record.shape}, }}"
+    fits = head.startswith(NPY_MAGIC) and head[len(NPY_MAGIC) + 2 : start].rstrip() == due.encode()
+    item_bytes = ITEM_BYTES.get(str(record.dtype))
+    whole = item_bytes and start + item_bytes * math.prod(record.shape) == record.bytes
+    return start if fits and whole else None
 
 
-def _open_table(path: Path) -> "pa.Table":
+def _map_array(stream: FileIO, record: FileRecord, start: int) -> np.ndarray:
+    if len(record.shape) == 1 and record.bytes <= READ_WHOLE_BYTES:
+        stream.seek(start)
+        return np.frombuffer(stream.readall(), record.dtype)
+    return np.memmap(stream, record.dtype, "r", start, record.shape)
+
+
+def _map_table(path: str) -> "pa.Table":
     import pyarrow as pa
 
-    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+    return pa.ipc.open_file(pa.memory_map(path)).read_all()
