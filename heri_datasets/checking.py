@@ -16,7 +16,7 @@ def validate_target(target: str, complete: bool = False) -> Report:
     folder = named.folder if named else Path(target).expanduser()
     if folder is None:
         return open_target(target).validate(complete)
-    if not folder.exists():
+    if not (folder.exists() if named else folder.is_dir()):
         raise HeriError(f"{folder} is neither a folder nor a name that `heri list` shows.")
     # A city's files and a release are checked where they lie, however damaged they are.
     if is_release(folder) or (named.name if named else dataset_in(folder)) == HERI_GRAPHS:

@@ -53,7 +53,9 @@ def dataset_in(folder: Path) -> str:
     if not published_paths(load_spec(), folder):
         from heri_builders.companions import locate
 
-        for name in spec_versions():
-            if (spec := load_spec(name)).reader != "city" and locate(spec, folder):
-                return name
+        # Any folder with a subfolder of images passes for images by class, so that comes last.
+        specs = sorted(map(load_spec, spec_versions()), key=lambda s: s.reader == "class_folders")
+        for spec in specs:
+            if spec.reader != "city" and locate(spec, folder):
+                return spec.name
     return HERI_GRAPHS

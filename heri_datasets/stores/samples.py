@@ -1,18 +1,38 @@
 """The companion datasets, converted whole on first use."""
 
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from heri_builders.companions import locate
+from heri_builders.companions import locate, samples_header
 from heri_datasets.stores.whole import cached_release, named_folder
 from heri_spec.cache import conversions_of, drop_older_conversions, short_key
-from heri_spec.errors import UnavailableError
+from heri_spec.errors import AbsentError, UnavailableError
 from heri_spec.hashing import file_states
 from heri_spec.published.files import name_after
-from heri_spec.release import Release
+from heri_spec.release import Part, Release, Store
 from heri_spec.release.manifest import FORMAT_VERSION
 from heri_spec.schema import Config, RemoteFile, Spec
 from heri_spec.specs import find_config
+
+
+class Unfetched(Store):
+    """What the spec says of a dataset that is downloaded only on request."""
+
+    def __init__(self, spec: Spec, config: Config) -> None:
+        self.config, self.header = config, samples_header(spec, config, config.name)
+
+    def offers(self, name: str) -> bool:
+        return False
+
+    at_hand = offers
+
+    def part(self, name: str) -> Part:
+        raise UnavailableError(f"{self.header.name} has not been downloaded. Load it first.")
+
+
+def is_cached(spec: Spec, config: Config, root: Path) -> bool:
+    return _folder(spec, config, root, _files_to_open(spec, config, root)).exists()
 
 
 def downloaded_samples(spec: Spec, config: Config, root: Path, verify: bool) -> Release:
@@ -22,29 +42,55 @@ def downloaded_samples(spec: Spec, config: Config, root: Path, verify: bool) -> 
             f"{spec.name} is not downloaded for you. Give data_dir=, or {spec.name}:FOLDER to a "
             f"command. {spec.homepage}"
         )
-
-    def folder_for(files: list[RemoteFile]) -> Path:
-        return named_folder(spec, config, root, [(file.mirror_path, file.pin) for file in files])
-
-    files = list(config.files)
-    if not folder_for(files).exists():
-        from heri_builders.fetch import Fetcher
-
-        fetcher, optional = Fetcher(root), spec.split_files.values()
-        files = [file for file in files if file.name not in optional or fetcher.may_have(file)]
+    files = _files_to_open(spec, config, root)
+    if not _folder(spec, config, root, files).exists():
+        if spec.licence.on_request:
+            print(f"{spec.title}: {spec.licence.terms} {spec.licence.url}", file=sys.stderr)
+        files = list(_fetched(spec, config, root))
 
     def make(target: Path) -> None:
         from heri_builders.companions.release import write_samples
         from heri_builders.fetch import Fetcher
 
-        if spec.licence.on_request:
-            print(f"{spec.title}: {spec.licence.terms} {spec.licence.url}", file=sys.stderr)
         paths = {file.name: Fetcher(root).get(file) for file in files}
         write_samples(target, spec, config, config.name, paths[files[-1].name].parent, paths)
 
-    release = cached_release(root, folder_for(files), make, verify)
+    release = cached_release(root, _folder(spec, config, root, files), make, verify)
     release.config = config
     return release
+
+
+def _folder(spec: Spec, config: Config, root: Path, files: Sequence[RemoteFile]) -> Path:
+    return named_folder(spec, config, root, [(file.mirror_path, file.pin) for file in files])
+
+
+def _files_to_open(spec: Spec, config: Config, root: Path) -> Sequence[RemoteFile]:
+    """All of them or, with a mirror, those that it has given. This asks no server."""
+    if _folder(spec, config, root, config.files).exists():
+        return config.files
+    from heri_builders.fetch import Fetcher
+
+    fetcher, optional = Fetcher(root), spec.split_files.values()
+
+    def given(file: RemoteFile) -> bool:
+        return fetcher.cached_path(file).is_file() if fetcher.mirror_url else fetcher.may_have(file)
+
+    return [file for file in config.files if file.name not in optional or given(file)]
+
+
+def _fetched(spec: Spec, config: Config, root: Path) -> Iterator[RemoteFile]:
+    from heri_builders.fetch import Fetcher
+
+    fetcher = Fetcher(root)
+    has_mirror = fetcher.mirror_url or fetcher.mirror_folder
+    for file in config.files:
+        try:
+            fetcher.get(file)
+        except AbsentError:
+            if not has_mirror or file.name not in spec.split_files.values():
+                raise
+        else:
+            yield file
 
 
 def folder_samples(spec: Spec, name: str | None, path: Path, root: Path, verify: bool) -> Release:

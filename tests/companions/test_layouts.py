@@ -4,9 +4,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from heri_datasets import HeriError, load_dataset
 from heri_datasets.checking import validate_target
+from heri_datasets.cli import app
+from heri_datasets.loading import open_target
 from tests.companions import folders
 from tests.loopback import serving
 
@@ -74,6 +77,28 @@ class TestLinkLists:
         assert ds.licence_files[0].read_bytes() == (source / "LICENSE.pdf").read_bytes()
         with pytest.raises(HeriError, match=r"https://.*Artifacts/full\.txt and put it at"):
             ds.splits["full"]
+
+    def test_a_list_that_a_web_mirror_lacks_is_left_out(self, shared, tmp_path, monkeypatch):
+        def load():
+            return load_dataset("yfcc100m_entity", "sports", cache_dir=tmp_path)
+
+        with serving(shared / "mirror") as server:
+            monkeypatch.setenv("HERI_MIRROR", server.url)
+            server.scripts["yfcc100m-entity/data/Sports/dev.txt"] = [lambda h: h.reply(403)]
+            with pytest.raises(HeriError, match="403"):
+                load()
+            assert list(load().splits) == ["clean", "dev"]
+            server.requests.clear()
+            assert list(load().splits) == ["clean", "dev"]
+            assert server.requests == []
+
+    def test_info_downloads_nothing(self, tmp_path, monkeypatch):
+        with serving(tmp_path) as server:
+            monkeypatch.setenv("HERI_MIRROR", server.url)
+            monkeypatch.setenv("HERI_CACHE", str(tmp_path / "cache"))
+            shown = CliRunner().invoke(app, ["info", "yfcc100m_entity/sports"]).stdout
+        assert "clean 14,000" in shown and "non-commercial" in shown
+        assert server.requests == []
 
     def test_real_sports(self, real_mirror):
         ds = load_dataset("yfcc100m_entity", "sports")
@@ -177,12 +202,30 @@ class TestColumnInfo:
             ({"num_cols": ["Height"]}, "no column 'Height'"),
             ({"num_cols": ["Liked"]}, "as number and as label"),
             ({"label_list": ["only"]}, "from 0 to 0"),
+            ({"label_list": ["same", "same"]}, "two classes are named 'same'"),
+            ({"label_list": ["1", "0"]}, "could be class numbers"),
+            (
+                {"label_col": "Review", "text_cols": [], "label_list": []},
+                "name them in .*label_list",
+            ),
             ({"label_col": None}, "label_col"),
         ],
     )
     def test_a_wrong_description_is_refused(self, tmp_path, changes, cause):
         with pytest.raises(HeriError, match=cause):
             load_dataset("tabular", data_dir=folders.column_info(tmp_path / "t", **changes))
+
+    def test_star_ratings_are_matched_to_their_names_in_every_split(self, tmp_path):
+        folder = folders.column_info(tmp_path / "t", label_list=[1, 2, 3])
+        for split, stars in {"train": [1, 2, 3], "val": [1, 2, 2], "test": [2, 1, 1]}.items():
+            file = folder / f"{split}.csv"
+            pd.read_csv(file).assign(Liked=stars).to_csv(file, index=False)
+        ds = load_dataset("tabular", data_dir=folder)
+        assert "".join(ds.classes[label] for label in ds.labels) == "123122211"
+
+    def test_a_file_is_not_validated_as_a_folder(self, tmp_path):
+        with pytest.raises(HeriError, match="neither a folder"):
+            validate_target(str(folders.column_info(tmp_path / "t") / "train.csv"))
 
     def test_the_real_reviews(self, shared):
         folder = shared / "samples/tabular/Womens_Clothing_E-Commerce_Reviews"
@@ -193,3 +236,11 @@ class TestColumnInfo:
         )
         with pytest.raises(HeriError, match=r"train\.csv"):
             ds.splits["train"]
+
+
+@pytest.mark.parametrize(
+    ("write", "name"), [(folders.column_info, "tabular"), (folders.link_lists, "yfcc100m_entity")]
+)
+def test_a_subfolder_of_images_does_not_hide_the_dataset_beside_it(write, name, tmp_path):
+    folder = folders.class_folders(write(tmp_path / "data"), ["images/1.jpg", "images/2.jpg"])
+    assert open_target(folder).spec.name == name

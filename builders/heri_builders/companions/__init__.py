@@ -8,11 +8,23 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from heri_spec.schema import Spec
+from heri_spec.release import Header
+from heri_spec.schema import Config, Spec
 
 
 def reader_of(spec: Spec) -> ModuleType:
     return import_module(f"{__name__}.{spec.reader}")
+
+
+def samples_header(spec: Spec, config: Config, name: str) -> Header:
+    """As much of a header as is known before any file is read."""
+    return Header(
+        dataset=spec.name,
+        spec_version=spec.version,
+        name=name,
+        version=config.version,
+        description=config.description,
+    )
 
 
 def locate(spec: Spec, folder: Path) -> tuple[Path, list[Path]] | None:

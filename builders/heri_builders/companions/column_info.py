@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, JsonValue, field_validator
 
 from heri_builders.companions.release import Rows, consecutive_splits
 from heri_spec.documents import read_json
@@ -86,11 +86,13 @@ def read(spec: Spec, config: Config, folder: Path, files: Mapping[str, Path]) ->
         description=declared.description,
         fields=(*declared.fields, *columns),
     )
-    frames = [_parse(cells[split], table, path, info.label_list) for split, path in paths.items()]
+    files_cells = {path: cells[split] for split, path in paths.items()}
+    labels = _labels(files_cells, info.label_col, info.label_list)
+    features = pd.concat(_features(rows, table, path) for path, rows in files_cells.items())
     ids, splits = consecutive_splits({split: len(rows) for split, rows in cells.items()})
-    fields = dict(pd.concat(frames).items()) | {str(table.id): ids}
-    provenance = {"text_separator": info.text_col_sep_token}
-    return Rows(TableData.of(table, fields), splits, info.label_list, {**provenance})
+    fields = dict(features.items()) | {info.label_col: labels, str(table.id): ids}
+    provenance: dict[str, JsonValue] = {"text_separator": info.text_col_sep_token}
+    return Rows(TableData.of(table, fields), splits, info.label_list, provenance)
 
 
 def read_rows(path: Path, table: Table) -> TableData:
@@ -98,7 +100,7 @@ def read_rows(path: Path, table: Table) -> TableData:
     features = [column.name for column in table.columns if column.role not in (None, "label")]
     cells = read_table(path, features)
     require_columns(cells, features, path)
-    fields = dict(_parse(cells.select(features), table, path, ()).items())
+    fields = dict(_features(cells, table, path).items())
     return TableData.of(
         table, fields | {str(table.id): [str(row + 1) for row in range(len(cells))]}
     )
@@ -116,26 +118,46 @@ def _column(name: str, role: Role, has_classes: bool) -> Column:
     )
 
 
-def _parse(cells: pa.Table, table: Table, path: Path, classes: Sequence[str]) -> pd.DataFrame:
-    parsed = {}
-    for column in table.columns:
-        if column.role and column.name in cells.column_names:
-            if column.role == "label" and classes:
-                values = _class_numbers(cells, column.name, path, classes)
-            else:
-                values = parse_column(
-                    cells, column.name, column.kind, path, required=not column.nullable
-                )
-            parsed[column.name] = values.to_pandas()
-    return pd.DataFrame(parsed)
+def _features(cells: pa.Table, table: Table, path: Path) -> pd.DataFrame:
+    columns = [column for column in table.columns if column.role not in (None, "label")]
+    return pd.DataFrame(
+        {c.name: parse_column(cells, c.name, c.kind, path).to_pandas() for c in columns}
+    )
 
 
-def _class_numbers(cells: pa.Table, name: str, path: Path, classes: Sequence[str]) -> pa.Array:
+def _labels(files: Mapping[Path, pa.Table], name: str, classes: Sequence[str]) -> np.ndarray:
     """Labels are class numbers; class names, and TRUE and FALSE for two classes, will also do."""
-    if len(parse_cells(cells[name], "int").bad):
-        named = pd.Index(list(dict.fromkeys(classes))).get_indexer(cells[name].to_pandas())
-        if (named >= 0).all() and len(set(classes)) == len(classes):
-            return pa.array(named.astype(np.int64))
-        if len(classes) == 2 and not len(parse_cells(cells[name], "bool").bad):
-            return parse_column(cells, name, "bool", path, required=True).cast(pa.int64())
-    return parse_column(cells, name, "int", path, required=True)
+    if classes and (named := _by_name(files, name, classes)) is not None:
+        return named
+    labels = [_by_number(cells, name, path, classes) for path, cells in files.items()]
+    return pa.concat_arrays(labels).to_numpy()
+
+
+def _by_name(
+    files: Mapping[Path, pa.Table], name: str, classes: Sequence[str]
+) -> np.ndarray | None:
+    """Decided for all files at once, since names such as 1 to 5 can pass for class numbers."""
+    cells = pd.concat([rows[name].to_pandas() for rows in files.values()])
+    named = cells.map({label: number for number, label in enumerate(classes)})
+    if named.isna().any():
+        return None
+    numbers = cells.map({str(number): number for number in range(len(classes))})
+    if numbers.notna().all() and (numbers != named).any():
+        raise HeriError(
+            f"The labels in {name!r} could be class numbers from 0, or the names in label_list, "
+            f"which starts with {classes[0]!r}. Give the classes names that are not bare numbers, "
+            "such as '1 star', and write the labels as these names or as numbers from 0."
+        )
+    return named.to_numpy(np.int64)
+
+
+def _by_number(cells: pa.Table, name: str, path: Path, classes: Sequence[str]) -> pa.Array:
+    not_numbers = len(parse_cells(cells[name], "float").bad)
+    if not classes and 0 < not_numbers == len(cells):
+        raise HeriError(
+            f"In {path}, the labels in {name!r} are not numbers. If they are classes, name them "
+            "in column_info.json's label_list."
+        )
+    if len(classes) == 2 and not_numbers and not len(parse_cells(cells[name], "bool").bad):
+        return parse_column(cells, name, "bool", path, required=True).cast(pa.int64())
+    return parse_column(cells, name, "int" if classes else "float", path, required=True)

@@ -1,5 +1,6 @@
 """What a reader returns, and writing it as a release."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,11 +8,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
-from heri_builders.companions import reader_of
+from heri_builders.companions import reader_of, samples_header
 from heri_builders.published.sources import refuse_unloadable
 from heri_spec.atomic import staged_folder
 from heri_spec.errors import HeriError
-from heri_spec.release import Header
 from heri_spec.release.part import CLASSES
 from heri_spec.release.writer import release_parts
 from heri_spec.schema import Config, Spec
@@ -48,12 +48,9 @@ def write_samples(
     refuse_unloadable(check_table(name, data))
     if outside := list(check_labels(name, data, rows.classes)):
         raise HeriError(f"These files cannot be loaded as they are: {outside[0]}")
-    header = Header(
-        dataset=spec.name,
-        spec_version=spec.version,
-        name=name,
-        version=config.version,
-        description=config.description,
+    if repeated := [name for name, count in Counter(rows.classes).items() if count > 1]:
+        raise HeriError(f"In {folder}, two classes are named {repeated[0]!r}. Rename one.")
+    header = samples_header(spec, config, name).changed(
         provenance={"builder": spec.reader, **rows.provenance},
         tables=() if data.table in spec.tables else (data.table,),
         vocabularies={CLASSES: tuple(rows.classes)},
