@@ -12,7 +12,7 @@ from heri_builders.inference import choose_precision, resolve_model
 from heri_builders.text.whose import STATEMENTS, read_sentences
 from heri_datasets.baselines import train
 from heri_datasets.baselines.distillation import LabelledVectors
-from heri_datasets.baselines.fusion.text import frozen_vectors
+from heri_datasets.baselines.hub_text import frozen_vectors
 from heri_spec.cache import cache_root
 from heri_spec.specs import load_spec
 

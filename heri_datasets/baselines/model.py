@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from heri_datasets.baselines.history import History
 from heri_datasets.evaluation import Predictions
 from heri_datasets.loading import open_target
 from heri_spec import HeriError
+from heri_spec.documents import parse
 
 Scores = dict[str, dict[str, Any]]  # split -> metric -> value
 
@@ -24,16 +25,12 @@ class ModelOptions(BaseModel):
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            problems = "; ".join(
-                f"{'.'.join(map(str, problem['loc'])) or 'options'}: {problem['msg']}"
-                for problem in error.errors()
-            )
+        if unknown := given.keys() - cls.model_fields:
             raise HeriError(
-                f"Bad model options ({problems}). This model takes: {', '.join(cls.model_fields)}."
-            ) from error
+                f"There is no option {min(unknown)!r}. "
+                f"This model takes: {', '.join(cls.model_fields)}."
+            )
+        return parse(cls, given, "The choice of model options")
 
 
 class Model(ABC):
@@ -85,12 +82,26 @@ class Model(ABC):
             rows = self.open_rows(str(rows))
         space = feature_space_of(rows)
         if hasattr(rows, "feature_space") and space != self.feature_space:
+            own = self.trained_on.get("dataset")
+            if own and own != rows.spec.name:
+                raise HeriError(
+                    f"This model was trained on {own}, and cannot predict for {rows.spec.name}."
+                )
             raise HeriError(
                 f"This model was trained in the feature space {self.feature_space!r}, but the "
                 f"dataset is in {space!r}: its columns do not mean the same. Train a model on this "
                 "dataset, or build it with the same models and rules."
             )
         return self.infer(rows)
+
+    def was_trained_on(self, ds: Any) -> bool:
+        """Only then do its IDs mean the same: another city may use a file name for another post."""
+        return self.trained_on.get("name") == getattr(ds, "name", None)
+
+    def trained_ids(self, ds: Any) -> set[str]:
+        """Those of `facts["trained_ids"]`, which lists them by head, that stand for its rows."""
+        by_head = self.facts.get("trained_ids", {}) if self.was_trained_on(ds) else {}
+        return set().union(*by_head.values())
 
     def open_rows(self, target: str) -> Any:
         """New rows to predict for. Models that take a bare table or image extend this."""

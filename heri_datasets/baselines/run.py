@@ -9,7 +9,7 @@ from typing import Any
 from heri_datasets.baselines.history import History, plot_losses
 from heri_datasets.baselines.model import Model, Scores, feature_space_of
 from heri_datasets.baselines.registry import model_class
-from heri_datasets.baselines.saving import DESCRIPTION_FILE, save_model
+from heri_datasets.baselines.saving import require_only_a_run, save_model
 from heri_datasets.evaluation import Predictions
 from heri_datasets.evaluation.posts import with_scheme
 from heri_datasets.loading import open_target
@@ -47,7 +47,7 @@ def train(
     ds = with_scheme(ds, scheme)
     checked = kind.Options.checked(kind.default_options(ds) | options)
     # Staging starts first, so that a folder that cannot be written costs no training time.
-    with nullcontext() if out is None else _staged_run(Path(out), overwrite) as folder:
+    with nullcontext() if out is None else _staged_run(Path(out), ds, overwrite) as folder:
         with kind.seeded(checked.seed):
             fitted = kind(checked, kind.learn_facts(ds, checked))
             fitted.feature_space, fitted.trained_on = feature_space_of(ds), _origin(ds)
@@ -55,8 +55,8 @@ def train(
         predictions = fitted.predict(ds)
         run = Run(fitted, fitted.score(ds, predictions), predictions, histories)
         if folder:
-            save_model(model, fitted, folder)
             _write_results(run, ds, folder)
+            save_model(model, fitted, folder)
     return run
 
 
@@ -65,14 +65,19 @@ def _origin(ds: Any) -> dict[str, Any]:
     return ds.header.model_dump(mode="json", include=fields) if hasattr(ds, "header") else {}
 
 
-def _staged_run(out: Path, overwrite: bool) -> Any:
+def _staged_run(out: Path, ds: Any, overwrite: bool) -> Any:
     with needs_extra("baselines"):
         import matplotlib  # noqa: F401
         import safetensors  # noqa: F401
 
     out = out.expanduser()
-    if overwrite and any(out.glob("*")) and not (out / DESCRIPTION_FILE).is_file():
-        raise HeriError(f"{out} is not an earlier run, so it is not replaced. Choose a new folder.")
+    if out.resolve().parent == getattr(ds, "folder", None) and ds.spec.reader == "class_folders":
+        raise HeriError(
+            f"{out} would become a class of the dataset, because of its loss.png. Choose a folder "
+            f"outside {ds.folder}."
+        )
+    if overwrite and out.exists() and (out.is_file() or any(out.iterdir())):
+        require_only_a_run(out)
     return staged_folder(out, overwrite=overwrite)
 
 
@@ -86,5 +91,7 @@ def _write_results(run: Run, ds: Any, folder: Path) -> None:
         (folder / name).write_text(text, encoding="utf-8")
     ids = list(ds.ids)
     split_of = {ids[row]: split for split, rows in ds.splits.items() for row in rows}
-    run.predictions.write(folder / PREDICTIONS_FILE, split_of)
+    # Distillation also learns from posts that are in no split.
+    learnt = dict.fromkeys(run.predictions.trained_ids, "train")
+    run.predictions.write(folder / PREDICTIONS_FILE, learnt | split_of)
     plot_losses(run.histories, folder / "loss.png")

@@ -4,7 +4,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from heri_datasets.baselines.posts.scaling import LARGEST_DEVIATION, SMALLEST_SPREAD
+# A scene that no training post shows has almost no spread, and would swamp the other columns.
+LARGEST_DEVIATION = 10.0
+SMALLEST_SPREAD = 1e-6
 
 
 class Standardiser(nn.Module):

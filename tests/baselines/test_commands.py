@@ -8,6 +8,7 @@ from heri_datasets import load_dataset
 from heri_datasets.baselines import load_model, train
 from heri_datasets.cli import app
 from heri_spec import HeriError
+from tests.companions.folders import column_info
 
 DEMO = "heri_graphs/demo"
 
@@ -86,3 +87,19 @@ def test_propagation_runs_on_real_venice_without_its_features(real_mirror):
         train("heri_graphs/venice", model).scores["val"] for model in ("label_propagation", "prior")
     )
     assert propagated["values_top1"] > prior["values_top1"] + 0.1
+
+
+def test_predictions_replace_neither_their_model_nor_their_rows(tmp_path):
+    run, rows = tmp_path / "run", tmp_path / "rows.tsv"
+    train(DEMO, "prior", run)
+    rows.write_text("mine")
+    for given, out in ((DEMO, run / "model.json"), (rows, rows)):
+        before = out.read_bytes()
+        with pytest.raises(HeriError, match="would replace"):
+            heri("predict", run, given, "--out", out, "--overwrite")
+        assert out.read_bytes() == before
+
+
+def test_a_citys_model_says_that_a_table_is_no_city(tmp_path):
+    with pytest.raises(HeriError, match="trained on heri_graphs, and cannot predict for tabular"):
+        train(DEMO, "prior").model.predict(column_info(tmp_path / "table"))

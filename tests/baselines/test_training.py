@@ -1,3 +1,4 @@
+import copy
 import json
 from dataclasses import replace
 from types import SimpleNamespace
@@ -193,3 +194,25 @@ def test_a_city_without_images_or_text_learns_the_head_that_it_has(name, tmp_pat
         assert list(load_model(tmp_path / head).predict(city).heads) == [head]
         assert run.scores["test"][f"{head}_top1"] > 0.85
         assert score_file(city, tmp_path / head / "predictions.tsv") == run.scores["test"]
+
+
+def test_overwrite_spares_what_no_run_wrote(tmp_path):
+    (tmp_path / "model.json").write_text('{"format": "layers-model"}')
+    with pytest.raises(HeriError, match="not an earlier run"):
+        train(CITY, "prior", tmp_path, overwrite=True)
+    with pytest.raises(HeriError, match="not an earlier run"):
+        train(CITY, "prior", tmp_path / "model.json", overwrite=True)
+    assert "layers-model" in (tmp_path / "model.json").read_text()
+    train(CITY, "prior", tmp_path / "run")
+    (tmp_path / "run" / "notes.txt").write_text("mine")
+    with pytest.raises(HeriError, match=r"notes\.txt, which no run wrote"):
+        train(CITY, "prior", tmp_path / "run", overwrite=True)
+    assert (tmp_path / "run" / "notes.txt").read_text() == "mine"
+
+
+def test_propagation_gives_no_labels_to_another_city_with_the_same_ids(small_city):
+    model = train(small_city, "label_propagation").model
+    namesake = copy.copy(small_city)
+    namesake.header = small_city.header.changed(name="elsewhere")
+    with pytest.raises(HeriError, match="same city"):
+        model.predict(namesake)

@@ -4,8 +4,9 @@ from PIL import Image
 
 from heri_datasets import load_dataset
 from heri_datasets.baselines import load_model, train
+from heri_datasets.evaluation.files import score_file
 from heri_spec import HeriError
-from tests.distillation.cities import with_other_labels
+from tests.distillation.cities import with_other_labels, without_images
 
 QUICK = {"hidden": 32, "learning_rate": 0.01, "lambdas": [0.5], "device": "cpu"}
 COLOURS = {0: (200, 0, 0), 1: (0, 0, 200), -1: (0, 200, 0)}
@@ -28,6 +29,20 @@ def test_a_city_is_scored_like_its_other_baselines(demo, tmp_path):
     for head in ("values", "attributes"):
         assert run.scores["test"][f"{head}_top1"] > prior["test"][f"{head}_top1"] + 0.1
         assert run.model.facts["training"][head]["clean_rows"] == len(demo.splits["train"])
+
+
+def test_its_predictions_are_not_scored_on_posts_that_taught_it(demo, tmp_path):
+    train(demo, "distillation", tmp_path / "run", epochs=1, **QUICK)
+    load_model(tmp_path / "run").predict(demo).write(tmp_path / "again.tsv")
+    assert score_file(demo, tmp_path / "again.tsv")
+    with pytest.raises(HeriError, match="same --scheme"):
+        score_file(demo.with_splits("owner_disjoint"), tmp_path / "again.tsv")
+
+
+def test_a_city_without_images_distils_its_values(demo):
+    run = train(without_images(demo), "distillation", epochs=1, **QUICK)
+    assert list(run.predictions.heads) == ["values"]
+    assert run.model.facts["width"] == demo.textual.shape[1]
 
 
 def test_unsure_labels_teach_but_no_val_or_test_label_does(demo):
@@ -79,6 +94,8 @@ def test_lists_of_images(lists, tmp_path):
     assert (training["clean_rows"], training["noisy_rows"]) == (4, 8)
     predicted = load_model(tmp_path / "run").predict(images / "n01/n01_0.JPEG")
     np.testing.assert_allclose(predicted["label"], run.predictions["label"][:1], atol=1e-5)
+    (images / "n01/n01_98.JPEG").unlink()
+    assert len(run.model.predict(images / "n01").ids) == 21
 
 
 def test_the_real_lists_say_what_they_lack(real_mirror):

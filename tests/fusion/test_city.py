@@ -8,7 +8,7 @@ from heri_datasets.baselines import load_model, train
 from heri_datasets.baselines.fusion.combiners import COMBINERS
 from heri_datasets.evaluation import accuracy
 from heri_spec import HeriError
-from tests.distillation.cities import with_other_labels
+from tests.distillation.cities import with_other_labels, without_images
 
 QUICK = {
     "epochs": 10,
@@ -57,3 +57,8 @@ def test_held_out_labels_teach_nothing_and_the_model_can_be_loaded(demo, tmp_pat
 def test_the_tabular_model_points_to_this_one(demo):
     with pytest.raises(HeriError, match="use the model `fusion`"):
         train(demo, "tabular")
+
+
+def test_a_city_without_images_has_nothing_to_fuse(small_city):
+    with pytest.raises(HeriError, match="both images and text"):
+        train(without_images(small_city), "fusion")

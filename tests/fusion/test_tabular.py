@@ -224,3 +224,9 @@ def test_a_model_from_cuda_predicts_on_the_cpu(fit, shop, tmp_path, frozen):
     run = fit(shop, tmp_path / "run", device="cuda", freeze_encoder=frozen, use_class_weights=True)
     predicted = load_model(tmp_path / "run", device="cpu").predict(shop)
     np.testing.assert_allclose(predicted["label"], run.predictions["label"], atol=1e-3)
+
+
+def test_a_missing_table_is_named_as_a_file(fit, shop):
+    with pytest.raises(HeriError, match=r"absent\.csv") as raised:
+        fit(shop, epochs=1).model.predict("absent.csv")
+    assert "heri list" not in str(raised.value)

@@ -127,3 +127,9 @@ def test_a_model_trained_on_a_gpu_predicts_alike_on_a_cpu(model, digits, tiny_cn
     run = train(digits, model, tmp_path / "run", **options)
     on_cpu = load_model(tmp_path / "run", device="cpu").predict(digits)
     np.testing.assert_allclose(on_cpu["label"], run.predictions["label"], atol=1e-2)
+
+
+def test_a_run_cannot_become_a_class_of_its_own_dataset(own_digits, tiny_cnn):
+    with pytest.raises(HeriError, match="would become a class"):
+        train(own_digits, "frozen", own_digits / "run", backbone=str(tiny_cnn))
+    assert not (own_digits / "run").exists()

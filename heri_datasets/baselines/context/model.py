@@ -16,7 +16,7 @@ from heri_datasets.baselines.context.options import ContextOptions
 from heri_datasets.baselines.context.transformer import SceneTransformer
 from heri_datasets.baselines.context.vocabulary import Vocabulary, describe_word_model
 from heri_datasets.baselines.context.words import scene_words
-from heri_datasets.baselines.frozen.task import ImageClassifier, Images, classes_of
+from heri_datasets.baselines.image_classifier import ImageClassifier, Images, classes_of
 from heri_datasets.baselines.pinned import find_pinned, pin
 from heri_spec import HeriError
 

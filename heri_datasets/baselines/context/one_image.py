@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from heri_datasets.baselines.context.model import ConText
-from heri_datasets.baselines.frozen.task import ImageClassifier
+from heri_datasets.baselines.image_classifier import ImageClassifier
 from heri_datasets.baselines.model import Model
 from heri_datasets.evaluation.predictions import as_cell
 from heri_spec import HeriError
@@ -15,7 +15,9 @@ def describe_image(
 ) -> str:
     """The likeliest classes as tab-separated lines. Writes the gradient map, if asked to."""
     if not isinstance(model, ImageClassifier) or Path(image).expanduser().is_dir():
-        raise HeriError("--top and --gradient-map take an image model and one image. Use --out.")
+        raise HeriError(
+            "--top and --gradient-map take the frozen or context model, and one image. Use --out."
+        )
     if gradient_map:
         if not isinstance(model, ConText):
             raise HeriError("Only the context model has a gradient map. Use --top or --out.")

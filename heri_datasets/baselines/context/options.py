@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from heri_datasets.baselines.frozen.task import ImageOptions
+from heri_datasets.baselines.image_classifier import ImageOptions
 
 
 class ContextOptions(ImageOptions):

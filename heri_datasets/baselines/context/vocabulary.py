@@ -26,7 +26,7 @@ class WordBatch(NamedTuple):
 
 def describe_word_model(source: str, precision: Precision) -> tuple[Pin, int]:
     """The pinned text encoder, and the width of its vectors."""
-    from heri_datasets.baselines.fusion.text import describe
+    from heri_datasets.baselines.hub_text import describe
 
     model = resolve_model(source)
     return pin(model, precision), describe(model, None, TOKENS_PER_WORD)["width"]
@@ -42,7 +42,7 @@ class Vocabulary:
         self.ngrams = [_ngrams(word) for word in distinct]
         self.meanings = np.zeros((len(distinct), width), np.float32)
         if encoder and distinct:
-            from heri_datasets.baselines.fusion.text import frozen_vectors
+            from heri_datasets.baselines.hub_text import frozen_vectors
 
             model, precision = find_pinned(encoder), encoder["precision"]
             self.meanings = frozen_vectors(distinct, model, precision, TOKENS_PER_WORD)

@@ -11,7 +11,7 @@ from pydantic import RootModel, model_validator
 from heri_builders.companions.image_sets import IMAGES
 from heri_datasets.baselines.context.ocr import read_texts
 from heri_datasets.baselines.context.options import ContextOptions
-from heri_datasets.baselines.frozen.task import Images
+from heri_datasets.baselines.image_classifier import Images
 from heri_spec.documents import read_json
 
 WORDS_FOLDER = "ocr_labels"

@@ -1,6 +1,5 @@
 """The `distillation` model. It predicts with the student, and scores both baselines beside it."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,11 @@ from heri_datasets.baselines.distillation.method import (
 )
 from heri_datasets.baselines.distillation.sources import CITY, HEAD, IMAGES, VECTORS, Features
 from heri_datasets.baselines.history import History
+from heri_datasets.baselines.image_classifier import loose_images
 from heri_datasets.baselines.loop import NetworkModel
 from heri_datasets.baselines.model import Scores
 from heri_datasets.baselines.pinned import pin, pinned_backbone
+from heri_datasets.baselines.posts.features import feature_widths
 from heri_datasets.baselines.standardiser import Standardiser
 from heri_datasets.evaluation import Predictions, mean_average_precision, score_posts
 from heri_datasets.samples import Samples
@@ -39,7 +40,8 @@ class Distillation(NetworkModel):
     def learn_facts(cls, ds: Any, options: DistillationOptions) -> dict[str, Any]:
         facts = {"classes": sources.classes_by_head(ds), "takes": sources.kind_of(ds)}
         if facts["takes"] != IMAGES:
-            return facts | {"width": ds.x.shape[1]}
+            is_city = facts["takes"] == CITY
+            return facts | {"width": sum(feature_widths(ds).values()) if is_city else ds.x.shape[1]}
         backbone = Backbone.named(options.backbone)
         pinned = pin(backbone.model, backbone.precision)
         return facts | {"backbone": pinned, "width": loaded(backbone).width}
@@ -63,6 +65,10 @@ class Distillation(NetworkModel):
         learnt_from = np.unique(np.concatenate([of_head.mixed for of_head in labels.values()]))
         self.scaler.fit(features.x[learnt_from])
         x, histories = self.scaler(features.x), []
+        if self.facts["takes"] == CITY:
+            self.facts["trained_ids"] = {
+                head: ds.ids[labels[head].mixed].tolist() for head in labels
+            }
         self.facts["training"] = {}
         for head, of_head in labels.items():
             distiller = Distiller(x, of_head, options, head)
@@ -77,13 +83,13 @@ class Distillation(NetworkModel):
         return histories
 
     def open_rows(self, target: str) -> Any:
-        path = Path(target).expanduser()
-        return [path] if path.is_file() else super().open_rows(target)
+        loose = loose_images(target) if self.facts["takes"] == IMAGES else []
+        return loose or super().open_rows(target)
 
     def infer(self, rows: Any) -> Predictions:
         features = self._features(rows)
         heads = {head: self._beliefs(head, STUDENT, features.x) for head in self.facts["classes"]}
-        return Predictions(features.ids, heads, self.facts["classes"])
+        return Predictions(features.ids, heads, self.facts["classes"], self.trained_ids(rows))
 
     def score(self, ds: Any, predictions: Predictions) -> Scores:
         features = self._features(ds)

@@ -10,6 +10,7 @@ import pandas as pd
 from heri_builders.vision.backbones import Backbone, embed_images
 from heri_datasets.baselines.distillation.method import Labels
 from heri_datasets.baselines.distillation.vectors import LabelledVectors, as_vectors
+from heri_datasets.baselines.posts.features import post_features
 from heri_datasets.baselines.posts.task import targets
 from heri_datasets.city import HeriGraphs
 from heri_datasets.evaluation.posts import labels_by_head
@@ -53,9 +54,7 @@ def classes_by_head(ds: Any) -> dict[str, list[str]]:
 
 
 def city_features(ds: HeriGraphs) -> Features:
-    x = np.hstack([ds.visual, ds.textual])
-    x[~ds.has_text, ds.visual.shape[1] :] = np.nan
-    return Features(ds.ids.tolist(), x, np.arange(len(x)))
+    return Features(ds.ids.tolist(), post_features(ds), np.arange(len(ds)))
 
 
 def vector_features(rows: Any) -> Features:

@@ -1,1 +1,1 @@
-"""A small head on cached embeddings, and what every classifier of images shares."""
+"""A small head on cached embeddings."""

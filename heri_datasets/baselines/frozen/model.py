@@ -10,7 +10,12 @@ from torch import nn
 
 from heri_builders.vision.backbones import Backbone
 from heri_builders.vision.networks import Encoder, loaded
-from heri_datasets.baselines.frozen.task import ImageClassifier, ImageOptions, Images, classes_of
+from heri_datasets.baselines.image_classifier import (
+    ImageClassifier,
+    ImageOptions,
+    Images,
+    classes_of,
+)
 from heri_datasets.baselines.pinned import pin, pinned_backbone
 from heri_datasets.baselines.standardiser import Standardiser
 

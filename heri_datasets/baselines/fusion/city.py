@@ -12,9 +12,10 @@ from heri_datasets.baselines.fusion.combiners import FusionHead
 from heri_datasets.baselines.fusion.layers import CombinerOptions
 from heri_datasets.baselines.history import History
 from heri_datasets.baselines.loop import NetworkModel, fit_network, shuffled_batches
-from heri_datasets.baselines.posts.scaling import FeatureScaler
+from heri_datasets.baselines.posts.features import FeatureScaler, feature_widths
 from heri_datasets.baselines.posts.task import PostsModel, targets
 from heri_datasets.evaluation import Predictions
+from heri_spec import HeriError
 from heri_spec.published.files import VISUAL
 
 POSTS_PER_PASS = 4096
@@ -36,7 +37,7 @@ class CityNetwork(nn.Module):
     def __init__(self, facts: dict[str, Any], options: CityOptions) -> None:
         super().__init__()
         visual, textual = facts["widths"]["visual"], facts["widths"]["textual"]
-        self.scaler = FeatureScaler(visual, textual)
+        self.scaler = FeatureScaler(facts["widths"])
         self.scenes, self.text_dropout = facts["scenes"], options.text_dropout
         # Its bias gives a post without text a vector too. Gating would keep a zero vector at zero.
         self.text = nn.Sequential(nn.Linear(textual, options.hidden), nn.LayerNorm(options.hidden))
@@ -46,7 +47,8 @@ class CityNetwork(nn.Module):
         self.head = FusionHead(options.hidden, others, sum(self.sizes.values()), options)
 
     def forward(self, x: torch.Tensor) -> dict[str, torch.Tensor]:
-        before, scenes, after, text = x.tensor_split([*self.scenes, self.scaler.widths[0]], dim=1)
+        borders = [*self.scenes, self.scaler.widths["visual"]]
+        before, scenes, after, text = x.tensor_split(borders, dim=1)
         if self.training:  # Every post of the published train split has text, unlike the rest.
             text = text * (torch.rand_like(text[:, :1]) >= self.text_dropout)
         others = {"categorical": scenes, "numerical": torch.cat([before, after], dim=1)}
@@ -63,7 +65,8 @@ class CityFusion(PostsModel, NetworkModel):
         facts, table = super().learn_facts(ds, options), ds.spec.table(VISUAL)
         scenes = table.block("scenes").names
         first = table.feature_names.index(scenes[0])
-        widths = {"visual": ds.visual.shape[1], "textual": ds.textual.shape[1]}
+        if not all((widths := feature_widths(ds)).values()):
+            raise HeriError("Fusion needs a city with both images and text. Use the model mlp.")
         return facts | {"widths": widths, "scenes": [first, first + len(scenes)]}
 
     def __init__(self, options: CityOptions, facts: dict[str, Any]) -> None:
@@ -71,8 +74,8 @@ class CityFusion(PostsModel, NetworkModel):
         self.network = CityNetwork(facts, options).to(self.device)
 
     def fit(self, ds: Any) -> list[History]:
-        self.network.scaler.fit(ds, ds.splits["train"])
-        x = self.network.scaler(ds)
+        self.network.scaler.fit_city(ds)
+        x = self.network.scaler.of_city(ds)
         (train_rows, train), (val_rows, val) = self._labels(ds, "train"), self._labels(ds, "val")
 
         def loss(rows: torch.Tensor, labels: dict[str, torch.Tensor]) -> torch.Tensor:
@@ -92,7 +95,7 @@ class CityFusion(PostsModel, NetworkModel):
 
     @torch.no_grad()
     def infer(self, rows: Any) -> Predictions:
-        passes = list(map(self.network, self.network.scaler(rows).split(POSTS_PER_PASS)))
+        passes = list(map(self.network, self.network.scaler.of_city(rows).split(POSTS_PER_PASS)))
         heads = {head: torch.cat([logits[head] for logits in passes]) for head in passes[0]}
         return self.predictions(rows, {h: z.softmax(dim=1).cpu().numpy() for h, z in heads.items()})
 

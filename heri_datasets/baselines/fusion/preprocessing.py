@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 from scipy import optimize, sparse, special, stats
 
-from heri_datasets.baselines.posts.scaling import LARGEST_DEVIATION
+from heri_datasets.baselines.standardiser import LARGEST_DEVIATION
 from heri_spec import HeriError
 from heri_spec.reading import parse_column
 

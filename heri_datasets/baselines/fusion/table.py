@@ -16,13 +16,15 @@ from heri_datasets.baselines.fusion.inputs import Inputs, Preprocessing
 from heri_datasets.baselines.fusion.options import TabularOptions, read_train_config
 from heri_datasets.baselines.fusion.rows import Rows
 from heri_datasets.baselines.fusion.target import Target
-from heri_datasets.baselines.fusion.text import FrozenText, TunedText, describe
+from heri_datasets.baselines.fusion.text import FrozenText, TunedText
 from heri_datasets.baselines.history import History
+from heri_datasets.baselines.hub_text import describe
 from heri_datasets.baselines.loop import NetworkModel, fit_network, shuffled_batches
 from heri_datasets.baselines.model import Scores
 from heri_datasets.baselines.pinned import find_pinned, pin
 from heri_datasets.baselines.standardiser import Standardiser
 from heri_datasets.evaluation import Predictions, classification_report
+from heri_datasets.targets import named_target
 from heri_spec.progress import progress
 from heri_spec.release.part import SAMPLES
 from heri_spec.schema import Table
@@ -128,7 +130,9 @@ class TabularModel(NetworkModel):
 
     def open_rows(self, target: str) -> Any:
         path = Path(target).expanduser()
-        return Rows.read(path, self.table) if path.is_file() else super().open_rows(target)
+        if path.is_dir() or named_target(target):
+            return super().open_rows(target)
+        return Rows.read(path, self.table)
 
     @torch.no_grad()
     def infer(self, rows: Any) -> Predictions:

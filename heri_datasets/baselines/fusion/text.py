@@ -11,61 +11,22 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoModel
 
-from heri_builders.inference import Model, Precision, loading
-from heri_builders.row_cache import RowCache, content_key
-from heri_builders.text.encoder import TextEncoder, mean_state
+from heri_builders.inference import Precision
+from heri_datasets.baselines.hub_text import frozen_vectors, load_tokenizer
 from heri_datasets.baselines.pinned import Pin, find_pinned
 from heri_datasets.baselines.standardiser import Standardiser
-from heri_spec import HeriError
-from heri_spec.cache import cache_root
 
-TEXTS_PER_CACHE_FILE = 256
 # A frozen text vector weighs as much as a few numbers. With hundreds of columns at full size, the
 # head would overfit to them before it had learnt from the rest.
 FROZEN_LENGTH = 2.0
-
-
-def describe(model: Model, tokenizer_name: str | None, max_tokens: int) -> dict[str, Any]:
-    """The width of the model's output, its separator, and how many tokens it can be given."""
-    with loading(model):
-        config = AutoConfig.from_pretrained(model.path(), trust_remote_code=False)
-        if config.is_encoder_decoder or not hasattr(config, "vocab_size"):
-            raise HeriError(
-                f"{model.name} is a {config.model_type} model, not a text encoder. Set "
-                "model_name_or_path to one of the BERT kind."
-            )
-        tokenizer = _tokenizer(tokenizer_name or model.path())
-    positions = getattr(config, "max_position_embeddings", -1)
-    limits = max_tokens, tokenizer.model_max_length, positions
-    return {
-        "width": config.hidden_size,
-        "separator": tokenizer.sep_token or tokenizer.eos_token or "",
-        "max_tokens": min(limit for limit in limits if limit > 0),
-    }
 
 
 def joined(cells: Sequence[Any], separator: str) -> str:
     """A row's texts as one. Only empty cells are dropped: "None" is a word."""
     texts = (cell.strip() for cell in cells if isinstance(cell, str))
     return (f" {separator} " if separator.strip() else " ").join(filter(None, texts))
-
-
-def frozen_vectors(
-    texts: list[str], model: Model, precision: Precision, max_tokens: int
-) -> np.ndarray:
-    """Each distinct text is encoded once and cached, for every epoch, combiner and later run."""
-    encoder = TextEncoder(model, precision, max_tokens)
-
-    def encode(batch: list[str]) -> dict[str, np.ndarray]:
-        means = {text.row: mean_state(text.layers[-1]) for text in encoder.encode(batch)}
-        return {"mean": np.stack([means[row] for row in range(len(batch))])}
-
-    identity = {"mean_token": model.identity(precision), "max_tokens": max_tokens}
-    cache, keys = RowCache(cache_root() / "rows", identity), list(map(content_key, texts))
-    cache.fill(keys, texts, encode, batch_size=TEXTS_PER_CACHE_FILE, label="Encoding texts")
-    return cache.read(keys)["mean"]
 
 
 class FrozenText(Standardiser):
@@ -88,7 +49,7 @@ class TunedText(nn.Module):
     ) -> None:
         super().__init__()
         self.max_tokens, self.precision = max_tokens, precision
-        self.tokenizer = _tokenizer(tokenizer_name or folder)
+        self.tokenizer = load_tokenizer(tokenizer_name or folder)
         self.transformer = AutoModel.from_pretrained(
             folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
         )
@@ -119,7 +80,3 @@ class TunedText(nn.Module):
     @property
     def _padding(self) -> int:
         return self.tokenizer.pad_token_id or 0
-
-
-def _tokenizer(source: str | Path) -> Any:
-    return AutoTokenizer.from_pretrained(source, trust_remote_code=False)

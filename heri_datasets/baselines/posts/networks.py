@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from heri_datasets.baselines.history import History
 from heri_datasets.baselines.loop import NetworkModel, TrainingOptions, fit_network
+from heri_datasets.baselines.posts.features import FeatureScaler, feature_widths
 from heri_datasets.baselines.posts.layers import GCNLayer, SAGELayer
-from heri_datasets.baselines.posts.scaling import FeatureScaler, feature_blocks
 from heri_datasets.baselines.posts.task import PostsModel, Targets, targets
 from heri_datasets.evaluation import Predictions
 from heri_spec.graph import LINK_TYPES, Operator
@@ -83,16 +83,14 @@ class PostsNetwork(PostsModel, NetworkModel):
 
     @classmethod
     def learn_facts(cls, ds: Any, options: Any) -> dict[str, Any]:
-        facts = super().learn_facts(ds, options)
-        visual, textual = feature_blocks(ds)
-        return facts | {"widths": {"visual": visual.shape[1], "textual": textual.shape[1]}}
+        return super().learn_facts(ds, options) | {"widths": feature_widths(ds)}
 
     def __init__(self, options: Any, facts: dict[str, Any]) -> None:
         super().__init__(options, facts)
         outputs = sum(map(len, facts["classes"].values()))
         widths = [sum(facts["widths"].values()), *[options.hidden] * (options.layers - 1), outputs]
         layers: list[nn.Module] = [self.Layer(*pair, len(self.graphs)) for pair in pairwise(widths)]
-        scaler = FeatureScaler(**facts["widths"])
+        scaler = FeatureScaler(facts["widths"])
         self.network = Network(scaler, layers, options.dropout).to(self.device)
 
     @property
@@ -100,7 +98,7 @@ class PostsNetwork(PostsModel, NetworkModel):
         return GRAPHS[self.options.graph]
 
     def fit(self, ds: Any) -> list[History]:
-        self.network.scaler.fit(ds, ds.splits["train"])
+        self.network.scaler.fit_city(ds)
         x, operators = self._inputs(ds)
         train, val = targets(ds, "train"), targets(ds, "val")
         posts = np.arange(len(x))
@@ -129,7 +127,7 @@ class PostsNetwork(PostsModel, NetworkModel):
 
     def _inputs(self, ds: Any) -> tuple[torch.Tensor, list[Operator]]:
         operators = [self.Layer.operator(ds.graph[name]) for name in self.graphs]
-        return self.network.scaler(ds), operators
+        return self.network.scaler.of_city(ds), operators
 
     def _by_head(self, logits: torch.Tensor) -> dict[str, torch.Tensor]:
         classes = self.facts["classes"]

@@ -121,9 +121,10 @@ class LabelPropagation(PostsModel):
         """The training posts that this dataset holds, found by ID."""
         row_of = {post: row for row, post in enumerate(ds.ids)}
         rows = np.array([row_of.get(post, -1) for post in self.facts["trained_ids"][head]])
-        if (rows < 0).all():
+        if (rows < 0).all() or not self.was_trained_on(ds):
             raise HeriError(
                 "Label propagation spreads the labels of its training posts, and this dataset "
-                "holds none of them. Use a later build of the same city, or train on this one."
+                "holds none of them. Use a later build of the same city, under the same name, or "
+                "train on this one."
             )
         return Seeds(rows[rows >= 0], self.labels[head][rows >= 0])

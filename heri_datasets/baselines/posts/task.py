@@ -29,10 +29,7 @@ class PostsModel(Model):
 
     def predictions(self, ds: Any, heads: dict[str, np.ndarray]) -> Predictions:
         heads = {head: array.astype(np.float32) for head, array in heads.items()}
-        # IDs can be file names, which another city may use for other posts.
-        same_city = self.trained_on.get("name") == getattr(ds, "name", None)
-        trained = set().union(*self.facts["trained_ids"].values()) if same_city else ()
-        return Predictions(list(ds.ids), heads, self.facts["classes"], trained)
+        return Predictions(list(ds.ids), heads, self.facts["classes"], self.trained_ids(ds))
 
     def score(self, ds: Any, predictions: Predictions) -> Scores:
         scores = {}

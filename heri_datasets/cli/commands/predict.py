@@ -24,10 +24,14 @@ def command(
 ) -> None:
     """Predict with a trained model."""
     from heri_datasets.baselines import load_model
+    from heri_datasets.destinations import check_output_file, refuse_own_files
     from heri_spec.atomic import staged_file
 
     if not (out or top or gradient_map):
         raise typer.BadParameter("give --out or, for one image, --top or --gradient-map.")
+    if out:
+        check_output_file(rows, out, ".tsv", overwrite)
+        refuse_own_files([model], out, ".tsv")
     trained = load_model(model)
     if top or gradient_map:
         from heri_datasets.baselines.context.one_image import describe_image

@@ -4,14 +4,14 @@ from typing import Annotated
 import typer
 
 from heri_datasets.cli.commands.evaluate import SchemeOption, print_scores
-from heri_datasets.cli.options import OutputFormat, Overwrite, TextOrJson
+from heri_datasets.cli.options import OutputFormat, Overwrite, Target, TextOrJson
 
 
 def command(
-    model: Annotated[str, typer.Option(help="Such as prior, label_propagation, mlp, gcn or sage.")],
-    dataset: Annotated[
-        str | None, typer.Argument(help="A folder, or a name such as heri_graphs/venice.")
-    ] = None,
+    model: Annotated[
+        str, typer.Option(help="Such as gcn, fusion, tabular, distillation, frozen or context.")
+    ],
+    dataset: Target = "",
     out: Annotated[Path | None, typer.Option(help="A new folder for the results.")] = None,
     scheme: SchemeOption = None,
     seed: Annotated[int | None, typer.Option(help="Seed of the model, not of the splits.")] = None,
@@ -34,7 +34,7 @@ def command(
             default = "" if field.is_required() else field.get_default(call_default_factory=True)
             typer.echo(f"{f'{name}={default}':28} {field.description or ''}")
         return
-    if dataset is None or out is None:
+    if not dataset or out is None:
         raise typer.BadParameter("give a DATASET and --out, or --options.")
     given = dict(map(_name_and_value, settings or []))
     if own := sorted(given.keys() & {"dataset", "model", "out", "scheme", "overwrite"}):

@@ -26,6 +26,7 @@ from heri_datasets.baselines.loop import (
 from heri_datasets.baselines.model import Scores
 from heri_datasets.evaluation import Predictions, classification_report, classification_scores
 from heri_datasets.samples import Samples
+from heri_datasets.targets import named_target
 from heri_spec import HeriError
 from heri_spec.progress import progress
 
@@ -91,16 +92,7 @@ class ImageClassifier(NetworkModel):
         return [history]
 
     def open_rows(self, target: str) -> Any:
-        """One image, the images that lie directly in a folder, or else a dataset."""
-        path = Path(target).expanduser()
-        if path.is_file():
-            return [path]
-        if path.is_dir() and (loose := images_in(path)):
-            if not any(images_in(inner) for inner in path.iterdir() if inner.is_dir()):
-                return loose
-        elif path.suffix and not path.exists() and ":" not in target:
-            raise HeriError(f"There is no image at {path}. Check its name.")
-        return super().open_rows(target)
+        return loose_images(target) or super().open_rows(target)
 
     @torch.no_grad()
     def infer(self, rows: Any) -> Predictions:
@@ -180,6 +172,19 @@ class ImageClassifier(NetworkModel):
                 predicted = predictions[HEAD][[place[name] for name in ds.ids[kept]]]
                 found[split] = ds.labels[kept], predicted, len(rows) - len(kept)
         return found
+
+
+def loose_images(target: str) -> list[Path]:
+    """One image, or the images that lie directly in a folder. None, if it names a dataset."""
+    path = Path(target).expanduser()
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        has_classes = any(images_in(inner) for inner in path.iterdir() if inner.is_dir())
+        return [] if has_classes else images_in(path)
+    if path.suffix and not named_target(target):
+        raise HeriError(f"There is no image at {path}. Check its name.")
+    return []
 
 
 def classes_of(ds: Any) -> list[str]:
