@@ -3,11 +3,7 @@
 python -m benchmarks.diff_report    (about 2 GB of temporary files)
 """
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -71,17 +67,6 @@ def by_pandas_and_scipy(old: HeriGraphs, new: HeriGraphs) -> dict[str, int]:
     return gained
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak MB of a whole `heri` process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "heri_datasets", *map(str, arguments)], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def time_commands(large: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -90,9 +75,11 @@ def time_commands(large: bool) -> None:
             pool.apply(write_versions, (folder, large))
         city = load_dataset("heri_graphs", data_dir=folder / "old")
         size = f"{len(city):,} posts, {city.graph['simple'].num_edges:,} edges"
-        seconds, peak = sorted(command("diff", folder / "old", folder / "new") for _ in range(3))[1]
+        seconds, peak = sorted(
+            timing.heri("diff", folder / "old", folder / "new") for _ in range(3)
+        )[1]
         print(f"| heri diff, {size} | {seconds:.1f} s | {peak:.0f} MB | | 10 s |", flush=True)
-        seconds, peak = command("report", folder / "new", "--out", folder / "report.html")
+        seconds, peak = timing.heri("report", folder / "new", "--out", folder / "report.html")
         page = (folder / "report.html").stat().st_size / 1e6
         print(f"| heri report, {size} | {seconds:.1f} s | {peak:.0f} MB | {page:.2f} MB | 5 MB |")
 

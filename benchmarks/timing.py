@@ -1,6 +1,9 @@
 """Times the package beside a peer in one run, and prints the ratio as a Markdown table row."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 
@@ -17,6 +20,21 @@ def seconds(task: Callable[[], object], repeats: int = 7, warm_up: bool = True) 
         task()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def process(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak MB of a Python process. Its peak starts from this one's size."""
+    start = time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def heri(*arguments: object) -> tuple[float, float]:
+    return process("-m", "heri_datasets", *arguments)
 
 
 def readable(duration: float) -> str:

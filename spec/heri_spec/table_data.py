@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +32,23 @@ def block_dtype(block: Block) -> type[np.floating]:
     return np.float32 if block.feature else np.float64
 
 
+def _typed(column: Column, values: Any) -> Any:
+    """A bare array, so that no index can move a value to another row."""
+    dtype = pandas_dtype(column)
+    if str(getattr(values, "dtype", None)) != dtype:
+        values = pd.Series(values, copy=False)
+        values = values.astype(
+            pandas_dtype(column, column.kind in ("bool", "int") and values.hasnans)
+        )
+    return values.array if isinstance(values, pd.Series | pd.Index) else values
+
+
+@lru_cache(64)
+def column_index(names: tuple[str, ...]) -> pd.Index:
+    """Kept, since making one for a wide block takes longer than checking the block."""
+    return pd.Index(names)
+
+
 @dataclass(frozen=True)
 class TableData:
     """Empty cells are NaN or NA, in blocks too."""
@@ -41,12 +60,11 @@ class TableData:
     @classmethod
     def of(cls, table: Table, fields: Mapping[str, Any]) -> Self:
         """From each field's values, by the name of the column or block."""
-        columns = {}
-        for column in table.columns:
-            if column.name in fields:
-                values = pd.Series(fields[column.name], copy=False).reset_index(drop=True)
-                dtype = pandas_dtype(column, column.kind in ("bool", "int") and values.hasnans)
-                columns[column.name] = values.astype(dtype)
+        columns = {
+            column.name: _typed(column, fields[column.name])
+            for column in table.columns
+            if column.name in fields
+        }
         blocks = {
             block.name: np.asarray(fields[block.name], block_dtype(block))
             for block in table.blocks
@@ -89,10 +107,15 @@ class TableData:
     def frame(self) -> pd.DataFrame:
         """The table with its published columns. It shares the blocks' memory."""
         pieces = [
-            pd.DataFrame(self.blocks[field.name], columns=field.names, copy=False)
+            pd.DataFrame(self.blocks[field.name], copy=False)
             if isinstance(field, Block)
             else self.columns[field.name]
             for field in self.table.fields
             if field.name in self
         ]
-        return pd.concat(pieces, axis=1) if pieces else self.columns
+        if not pieces:
+            return self.columns
+        frame = pd.concat(pieces, axis=1, ignore_index=True)
+        names = (field.names for field in self.table.fields if field.name in self)
+        frame.columns = column_index(tuple(chain.from_iterable(names)))
+        return frame

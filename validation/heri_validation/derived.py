@@ -22,8 +22,9 @@ def check_derived(file: str, data: TableData, header: Header) -> Iterator[Findin
     missing = [field.name for field in data.table.fields if field.name not in data]
     if compare is None or _SOURCES.intersection(missing) or data.table.id in missing:
         return
-    # A missing column has a finding of its own, and must not hide the others'.
-    data = data.changed(**dict.fromkeys(missing, [None] * len(data)))
+    if missing:
+        # A missing column has a finding of its own, and must not hide the others'.
+        data = data.changed(**dict.fromkeys(missing, [None] * len(data)))
     with np.errstate(invalid="ignore"):
         mismatches = list(compare(data, header))
     for column, wrong, meaning in mismatches:

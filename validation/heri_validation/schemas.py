@@ -10,7 +10,7 @@ import pandera.pandas as pa
 from heri_spec.reference import constraints, field_label
 from heri_spec.schema import Block, Column, Table
 from heri_spec.specs import HERI_GRAPHS, load_spec
-from heri_spec.table_data import pandas_dtype
+from heri_spec.table_data import column_index, pandas_dtype
 from heri_validation.cell_rules import CellRule, rules_of
 
 
@@ -72,7 +72,7 @@ def _matrix(field: Column | Block, frame: pd.DataFrame) -> np.ndarray:
         start = frame.columns.get_loc(field.names[0])
         block = frame.iloc[:, start : start + len(field.names)]
         # A slice shares memory, and a selection by name may not.
-        in_order = tuple(block.columns.tolist()) == field.names
+        in_order = block.columns.equals(column_index(field.names))
         return (block if in_order else frame[list(field.names)]).to_numpy()
     if field.kind in ("int", "float"):
         return frame[field.name].to_numpy(float, na_value=np.nan)[:, None]

@@ -13,7 +13,7 @@ from heri_spec.release import Header
 from heri_spec.schema import FeatureSpace
 from heri_spec.schema.spec import Licence
 from heri_spec.specs import load_spec
-from heri_spec.splitting import PUBLISHED, RANDOM
+from heri_spec.splitting import PUBLISHED, RANDOM, starting_splits
 
 _LABELLERS = ("values", "attributes")
 
@@ -30,7 +30,7 @@ def header_of(recipe: Recipe, base: Path, made: Materials, city: City) -> Header
         description=recipe.description,
         licence=_licence(recipe.licence),
         rules=recipe.rules,
-        split_scheme=recipe.splits or _scheme_with_train(city),
+        split_scheme=recipe.splits or _usable_scheme(city, recipe.rules.split_seed),
         feature_space=_feature_space(recipe, base, models),
         provenance={
             "builder": "recipe",
@@ -47,10 +47,10 @@ def header_of(recipe: Recipe, base: Path, made: Materials, city: City) -> Header
     )
 
 
-def _scheme_with_train(city: City) -> str:
-    """The published rule trains on posts with both labels, which need an image and a text."""
-    labelled = city.labelled
-    return PUBLISHED if len(labelled) == 2 and np.logical_and(*labelled).any() else RANDOM
+def _usable_scheme(city: City, seed: int) -> str:
+    """The published rule needs posts with both labels for train, and with one for val and test."""
+    splits = starting_splits(city.labelled, seed, PUBLISHED)
+    return PUBLISHED if len(city.labelled) == 2 and all(map(len, splits.values())) else RANDOM
 
 
 def _licence(stated: str | None) -> Licence:

@@ -18,7 +18,7 @@ from heri_builders.pipeline.outputs import (
 )
 from heri_builders.pipeline.recipe import Recipe
 from heri_builders.row_cache import MapBatches
-from heri_builders.vision.settings import VisualSettings
+from heri_builders.vision.settings import CHECKPOINT, VisualSettings
 from heri_spec.documents import Document
 from heri_spec.errors import needs_extra
 from heri_spec.hashing import sha256
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 4096
 _TEXT_COLUMNS = ("title", "description", "tags", "text")
-_CHECKPOINT = "wideresnet18_places365.pth.tar"
 
 
 @dataclass
@@ -118,7 +117,7 @@ class Stages:
         paths = self.recipe.local_models(self.base)
         # Its folder may be any, such as Downloads: nothing else there may be stamped or sent.
         if "places365" in paths and paths["places365"].is_dir():
-            paths["places365"] /= _CHECKPOINT
+            paths["places365"] /= CHECKPOINT
         return paths
 
     @cached_property

@@ -108,8 +108,7 @@ def _content(image: ImageSource, key: str) -> bytes:
         content = Path(image).read_bytes()
     except OSError as error:
         raise HeriError(
-            f"An image could be read a moment ago, but not now: {error}. Run again. "
-            "On a cluster, every worker needs the images at the same path."
+            f"An image could be read a moment ago, but not now: {error}. Run again."
         ) from error
     if content_key(content) != key:
         raise HeriError(f"{image} changed while it was being encoded. Run again.")

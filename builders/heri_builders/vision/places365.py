@@ -10,6 +10,7 @@ from heri_builders.fetch import Fetcher
 from heri_builders.inference import Precision, choose_device, torch_dtype
 from heri_builders.vision.images import Image
 from heri_builders.vision.networks import Network, torch_network
+from heri_builders.vision.settings import CHECKPOINT
 from heri_spec.errors import DamagedFileError, UnavailableError, needs_extra
 from heri_spec.hashing import sha256
 from heri_spec.specs import load_spec
@@ -17,7 +18,6 @@ from heri_spec.specs import load_spec
 if TYPE_CHECKING:
     import torch
 
-CHECKPOINT = "wideresnet18_places365.pth.tar"
 ATTRIBUTE_WEIGHTS = "W_sceneattribute_wideresnet18.npy"
 
 SIDE = 224

@@ -8,6 +8,7 @@ from pydantic import Field
 from heri_builders.inference import PrecisionChoice
 from heri_spec.documents import Document
 
+CHECKPOINT = "wideresnet18_places365.pth.tar"
 MAX_PIXELS = 80_000_000
 # Pillow refuses anything much larger.
 _HIGHEST_LIMIT = 175_000_000
