@@ -1,12 +1,13 @@
 """Parts that are converted on first use, each immutable and under a manifest of its own."""
 
-import shutil
+import copy
+import os
 from abc import abstractmethod
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heri_spec.cache import locked
+from heri_spec.cache import drop_damaged, locked
 from heri_spec.errors import DamagedFileError, HeriError
 from heri_spec.release import MANIFEST, Header, Part, Store
 from heri_spec.release.manifest import manifest_is_intact, read_manifest, write_manifest
@@ -21,6 +22,7 @@ class CachedStore(Store):
     def __init__(self, header: Header, root: Path, folder: Path) -> None:
         self.header, self.root, self.folder = header, root, folder
         self._opened: dict[str, Part] = {}
+        self._checks_hashes = False
 
     @abstractmethod
     def convert(self, name: str, writer: "PartWriter") -> int:
@@ -38,7 +40,8 @@ class CachedStore(Store):
         return self.absence(name) is None
 
     def at_hand(self, name: str) -> bool:
-        return name in self._opened or (self.folder / name / MANIFEST).exists()
+        # Unlike `Path.exists`, this does not raise in a cache that only its owner can read.
+        return name in self._opened or os.path.exists(self.folder / name / MANIFEST)
 
     def part(self, name: str) -> Part:
         if name not in self._opened or not self._opened[name].folder.exists():
@@ -55,14 +58,13 @@ class CachedStore(Store):
 
     def verify(self) -> None:
         """Check the hash of every cached file, and drop the parts that fail."""
-        altered = []
+        altered, advice = [], ""
         for name in filter(self.at_hand, self.header.spec.parts):
             folder = self.folder / name
             parts = [self.stored_part(name)] if manifest_is_intact(folder) else []
             if found := altered_files(folder, parts):
                 altered += found
-                shutil.rmtree(folder, ignore_errors=True)
-        advice = "Load the dataset again, and their parts will be made anew."
+                advice = drop_damaged(folder)
         refuse_altered(self.folder, altered, advice)
 
     def _whole(self, name: str) -> Part | None:
@@ -71,7 +73,8 @@ class CachedStore(Store):
             with suppress(HeriError):
                 part = self.stored_part(name)
                 part.check()
-                return part
+                if not (self._checks_hashes and altered_files(part.folder, [part])):
+                    return part
         return None
 
     def _make(self, name: str) -> Part:
@@ -87,6 +90,12 @@ class CachedStore(Store):
                 return part
             with staged_folder(folder, overwrite=True) as staged:
                 writer = PartWriter(staged)
-                rows = self.convert(name, writer)
+                rows = self._checking_hashes().convert(name, writer)
                 write_manifest(staged, self.header, rows, {name: writer.record})
             return self.stored_part(name)
+
+    def _checking_hashes(self) -> "CachedStore":
+        """A part made from a damaged one would be wrong, and pass every check of its own."""
+        store = copy.copy(self)
+        store._opened, store._checks_hashes = {}, True
+        return store

@@ -1,15 +1,16 @@
 """Releases that enter the cache in one piece."""
 
+import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from heri_spec.cache import locked, short_key
+from heri_spec.cache import drop_damaged, locked, short_key
 from heri_spec.errors import DamagedFileError
 from heri_spec.release import Release
 from heri_spec.release.manifest import FORMAT_VERSION, manifest_is_intact
-from heri_spec.release.store import verify_release
+from heri_spec.release.store import altered_in_release, refuse_altered
 from heri_spec.schema import Config, Spec
 
 
@@ -20,7 +21,7 @@ def named_folder(spec: Spec, config: Config, root: Path, *identity: object) -> P
 
 def cached_release(root: Path, folder: Path, make: Callable[[Path], None], verify: bool) -> Release:
     """`make` writes the release at the path that it is given."""
-    if verify and folder.exists():
+    if verify and os.path.exists(folder):
         _verify(folder)
     if release := _whole(folder):
         return release
@@ -41,8 +42,5 @@ def _whole(folder: Path) -> Release | None:
 
 
 def _verify(folder: Path) -> None:
-    try:
-        verify_release(folder, "Load the dataset again, and it will be made anew.")
-    except DamagedFileError:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
+    if altered := altered_in_release(folder):
+        refuse_altered(folder, altered, drop_damaged(folder))

@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-import zlib
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +14,8 @@ from filelock import FileLock
 from heri_spec.errors import HeriError, WriteError
 
 SCRATCH_MARK = ".heri-"
+_SCRATCH_DIGITS = 16
+_SECONDS_TO_START = 60
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
@@ -40,17 +42,18 @@ def staged_file(target: str | Path, overwrite: bool = False) -> Iterator[Path]:
         if target.is_dir() and staged.is_file():
             raise HeriError(f"{target} is a folder. Name a file to write.")
         if target.exists() and staged.is_dir():
-            target.rename(scratch.parent / "old")
+            (scratch.parent / "old").mkdir()
+            target.rename(scratch.parent / "old" / target.name)
         staged.replace(target)
 
 
 @contextmanager
 def scratch_beside(target: Path) -> Iterator[Path]:
-    """An empty folder, removed at the end or, if the process is killed, by the next call."""
+    """An empty folder, removed at the end or, if the process is killed, by the next one there."""
     # Not `tempfile`: its private permissions would follow the files into a shared cache.
-    scratch = target.parent / f"{_scratch_prefix(target)}{secrets.token_hex(4)}"
+    scratch = target.parent / f"{SCRATCH_MARK}{secrets.token_hex(_SCRATCH_DIGITS // 2)}"
     try:
-        _recover_from_killed_writers(target)
+        _recover_from_killed_writers(target.parent)
         scratch.mkdir(parents=True)
         with FileLock(scratch / "lock"):
             (scratch / "new").mkdir()
@@ -61,7 +64,7 @@ def scratch_beside(target: Path) -> Iterator[Path]:
         advice = "Make room, or choose a place that you can write."
         raise WriteError(f"{target} could not be written: {error}. {advice}") from error
     finally:
-        _clear(scratch, target)
+        _clear(scratch)
 
 
 def refuse_to_replace(target: Path, overwrite: bool) -> None:
@@ -76,22 +79,25 @@ def refuse_to_replace(target: Path, overwrite: bool) -> None:
         )
 
 
-def _scratch_prefix(target: Path) -> str:
-    return f"{SCRATCH_MARK}{zlib.crc32(os.fsencode(target.name)):08x}-"
-
-
-def _recover_from_killed_writers(target: Path) -> None:
-    # A live writer takes its lock before it makes "new", and holds it to the end.
-    for staging in target.parent.glob(f"{_scratch_prefix(target)}*/new"):
+def _recover_from_killed_writers(folder: Path) -> None:
+    for scratch in folder.glob(SCRATCH_MARK + "[0-9a-f]" * _SCRATCH_DIGITS):
         with suppress(OSError):
-            with FileLock(staging.parent / "lock", timeout=0):
-                pass
-            _clear(staging.parent, target)
+            # A live writer takes its lock before it makes "new", and holds it to the end.
+            is_old = time.time() - scratch.stat().st_mtime > _SECONDS_TO_START
+            if (is_old or (scratch / "new").exists()) and not scratch.is_symlink():
+                with FileLock(scratch / "lock", timeout=0):
+                    pass
+                _clear(scratch)
 
 
-def _clear(scratch: Path, target: Path) -> None:
-    if (scratch / "old").exists() and not target.exists():
-        (scratch / "old").rename(target)
+def _clear(scratch: Path) -> None:
+    for old in scratch.glob("old/*"):
+        target = scratch.parent / old.name
+        # Once the new one has taken its place, the old one never comes back.
+        if (scratch / "new" / old.name).exists() and not target.exists():
+            old.rename(target)
+    # "new" marks a folder as one to clear, so it outlasts "old".
+    shutil.rmtree(scratch / "old", ignore_errors=True)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

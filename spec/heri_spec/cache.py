@@ -12,6 +12,7 @@ import platformdirs
 from heri_spec.errors import HeriError
 
 APP_NAME = "heri-datasets"
+_OWN_CACHE = "Set HERI_CACHE or cache_dir= to a folder that you can write."
 
 
 def cache_root(cache_dir: str | Path | None = None) -> Path:
@@ -35,6 +36,14 @@ def drop_older_conversions(current: Path) -> None:
             shutil.rmtree(conversion, ignore_errors=True)
 
 
+def drop_damaged(folder: Path) -> str:
+    """Remove a cached folder that failed its hashes, and say what to do next."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        return f"Ask the cache's owner to delete {folder}. {_OWN_CACHE}"
+    return "Load the dataset again, and they will be made anew."
+
+
 @contextmanager
 def locked(root: Path, key: str) -> Iterator[None]:
     """Hold the cache's lock on `key`. Take it only to write: a hit must work read-only."""
@@ -48,8 +57,7 @@ def locked(root: Path, key: str) -> Iterator[None]:
         lock.acquire()
     except OSError as error:
         raise HeriError(
-            f"The cache {root} cannot be written ({error.strerror}). "
-            "Set HERI_CACHE or cache_dir= to a folder that you can write."
+            f"The cache {root} cannot be written ({error.strerror}). {_OWN_CACHE}"
         ) from error
     try:
         yield

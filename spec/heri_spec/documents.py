@@ -3,14 +3,14 @@
 import codecs
 import os
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import from_json
 
 from heri_spec.errors import HeriError
-from heri_spec.limits import MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH
+from heri_spec.limits import MAX_DOCUMENT_BYTES, MAX_DOCUMENT_DEPTH, MAX_NUMBER_LENGTH
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 SHOWN_PROBLEMS = 10
@@ -23,9 +23,19 @@ class Document(BaseModel):
 
 
 class _Loader(yaml.CSafeLoader):
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        line = node.start_mark.line + 1
+        # YAML has numbers in base 60, which take quadratic time to read.
+        if node.tag.endswith((":int", ":float")) and len(node.value) > MAX_NUMBER_LENGTH:
+            raise ValueError(f"line {line} has a number of over {MAX_NUMBER_LENGTH:,} digits")
+        try:
+            return super().construct_object(node, deep)
+        except (LookupError, AttributeError, TypeError, OverflowError) as error:
+            raise ValueError(f"line {line} has no valid {node.tag.split(':')[-1]}") from error
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if str(key.value) in seen:
                 raise ValueError(f"line {key.start_mark.line + 1} repeats the key {key.value!r}")
             seen.add(str(key.value))

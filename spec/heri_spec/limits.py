@@ -3,6 +3,8 @@
 MAX_ROWS = 5_000_000
 MAX_DOCUMENT_BYTES = 4 * 2**20
 MAX_DOCUMENT_DEPTH = 32
+MAX_NUMBER_LENGTH = 1000
+MAX_DECLARED_COLUMNS = 100_000
 MAX_ARRAY_BYTES = 8 * 2**30
 MAX_ARCHIVE_BYTES = 64 * 2**30
 # A zip member above the size may not unpack to more than this many times its packed size.

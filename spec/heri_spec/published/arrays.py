@@ -32,7 +32,14 @@ def read_member(archive: zipfile.ZipFile, keys: tuple[str, ...]) -> np.ndarray:
         return _read(stream, member.file_size)
 
 
+def refuse_unbounded_method(member: zipfile.ZipInfo) -> None:
+    # Python unpacks the other methods without a limit on the size of each piece.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member.filename!r} is neither stored nor deflated")
+
+
 def refuse_zip_bomb(member: zipfile.ZipInfo) -> None:
+    refuse_unbounded_method(member)
     allowed = max(limits.ZIP_RATIO_APPLIES_ABOVE_BYTES, limits.MAX_ZIP_RATIO * member.compress_size)
     if member.file_size > allowed:
         raise ValueError(
@@ -58,7 +65,9 @@ def _read(stream: IO[bytes], size: int) -> np.ndarray:
     if size > limits.MAX_ARRAY_BYTES:
         raise ValueError(f"an array is over the limit of {limits.MAX_ARRAY_BYTES // 2**30} GiB")
     shape, by_column, dtype = read_header(stream, size)
+    # Without a size, zipfile would unpack a gigabyte of a member that claims to be small.
+    content = stream.read(size - stream.tell())
     if dtype.hasobject:
-        return load_object_array(stream.read(), shape)
-    values = np.frombuffer(stream.read(), dtype, math.prod(shape))
+        return load_object_array(content, shape)
+    values = np.frombuffer(content, dtype, math.prod(shape))
     return values.reshape(shape, order="F" if by_column else "C")

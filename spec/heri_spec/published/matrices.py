@@ -11,7 +11,12 @@ from scipy import sparse
 
 from heri_spec.errors import HeriError, blamed_on
 from heri_spec.progress import progress
-from heri_spec.published.arrays import read_header, read_member, refuse_zip_bomb
+from heri_spec.published.arrays import (
+    read_header,
+    read_member,
+    refuse_unbounded_method,
+    refuse_zip_bomb,
+)
 
 Row = tuple[np.ndarray, np.ndarray]
 Factors = tuple[np.ndarray, sparse.csr_array]
@@ -24,6 +29,8 @@ class ShapeError(HeriError):
 def read_factors(path: Path, posts: int) -> Factors:
     """A SciPy `.npz` matrix as group codes and a kernel. Only distinct rows are ever in memory."""
     with blamed_on(path), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            refuse_unbounded_method(member)
         shape = tuple(read_member(archive, ("shape",)).tolist())
         if shape != (posts, posts):
             raise ShapeError(f"{path} has the shape {shape}, and there are {posts:,} posts.")

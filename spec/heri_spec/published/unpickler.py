@@ -42,7 +42,8 @@ class _Array:
 
 
 def _scalar(dtype: _Dtype, content: bytes) -> Any:
-    if dtype.code not in _SCALAR_TYPES:
+    # Hashing a tuple that nests itself by memo would never end.
+    if not isinstance(dtype.code, str) or dtype.code not in _SCALAR_TYPES:
         raise pickle.UnpicklingError("it holds a NumPy value that is not a plain number")
     return np.frombuffer(content, dtype.byte_order + dtype.code).item()
 

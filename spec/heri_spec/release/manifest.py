@@ -5,15 +5,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 from pydantic_core import from_json
 
 from heri_spec.documents import Document, parse, read_document
 from heri_spec.errors import DamagedFileError, HeriError, blamed_on
-from heri_spec.limits import MAX_ROWS
-from heri_spec.schema import FeatureSpace, Rules, Spec, Table
+from heri_spec.limits import MAX_DECLARED_COLUMNS, MAX_ROWS
+from heri_spec.schema import Block, FeatureSpace, Rules, Spec, Table
 from heri_spec.schema.files import Name, Sha256
 from heri_spec.schema.spec import Licence, Version
 from heri_spec.specs import load_spec
@@ -56,6 +56,15 @@ class Header(Document):
     # What the dataset's own files declare, beyond the spec.
     tables: tuple[Table, ...] = ()
     vocabularies: dict[str, tuple[str, ...]] = {}
+
+    @model_validator(mode="after")
+    def _limit_columns(self) -> Self:
+        """A line declares a block of any width, and every column's name is then written out."""
+        blocks = [f for table in self.tables for f in table.fields if isinstance(f, Block)]
+        named = (self.vocabularies.get(block.vocabulary or "", ()) for block in blocks)
+        if sum(map(len, named)) + sum(block.count or 0 for block in blocks) > MAX_DECLARED_COLUMNS:
+            raise ValueError(f"its tables declare over {MAX_DECLARED_COLUMNS:,} columns")
+        return self
 
     @property
     def spec(self) -> Spec:

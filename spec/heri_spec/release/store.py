@@ -108,10 +108,14 @@ def refuse_altered(root: Path, altered: list[Path], advice: str = WHOLE_COPY) ->
         )
 
 
-def verify_release(folder: Path, advice: str = WHOLE_COPY) -> None:
-    """Check the hash of every file, and name all that fail."""
+def altered_in_release(folder: Path) -> list[Path]:
     parts = list(Release(folder).parts.values()) if manifest_is_intact(folder) else []
-    refuse_altered(folder, altered_files(folder, parts), advice)
+    return altered_files(folder, parts)
+
+
+def verify_release(folder: Path) -> None:
+    """Check the hash of every file, and name all that fail."""
+    refuse_altered(folder, altered_in_release(folder))
 
 
 def is_release(folder: Path) -> bool:
