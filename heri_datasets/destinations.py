@@ -14,7 +14,9 @@ def refuse_own_files(sources: Iterable[Path], out: Path, suffix: str | None = No
     for source in map(Path.resolve, sources):
         is_input = place.is_file() and place.is_relative_to(source) and place.suffix != suffix
         if is_input or source.is_relative_to(place):
-            raise HeriError(f"{out} would replace the dataset's own files. Name another output.")
+            raise HeriError(
+                f"{out} would replace files that this command reads. Name another output."
+            )
 
 
 def check_output_file(target: str | Path, out: Path, suffix: str, overwrite: bool) -> None:

@@ -209,6 +209,7 @@ class TestColumnInfo:
                 "name them in .*label_list",
             ),
             ({"label_col": None}, "label_col"),
+            ({"image_cols": "Shop"}, "did you mean 'image_col'"),
         ],
     )
     def test_a_wrong_description_is_refused(self, tmp_path, changes, cause):

@@ -167,7 +167,7 @@ def test_a_post_without_a_place_leaves_geojson_readable(city, tmp_path):
 )
 def test_an_export_cannot_replace_its_own_source(city, format, target, tmp_path):
     shutil.copytree(city.store.folder, tmp_path / "a/demo")
-    with pytest.raises(HeriError, match="own files"):
+    with pytest.raises(HeriError, match="this command reads"):
         export(tmp_path / "a/demo", tmp_path / target, format, overwrite=True)
 
 

@@ -37,7 +37,7 @@ def test_the_mirror_is_not_named(mirror, monkeypatch):
 def test_an_output_cannot_replace_a_file_of_the_release(city, command, tmp_path):
     folder = shutil.copytree(city.store.folder, tmp_path / "city")
     name, option = command.split()
-    with pytest.raises(HeriError, match="own files"):
+    with pytest.raises(HeriError, match="this command reads"):
         heri(name, folder, option, folder / "manifest.json", "--overwrite")
 
 

@@ -65,7 +65,7 @@ def _faults(
     if not all(name in data for name in filter(None, (field.name, field.only_if))):
         return
     for rule, faults in broken_rules(field, frame):
-        bad_columns = np.flatnonzero(faults.any(axis=0)) if faults.ndim == 2 else []
+        bad_columns = np.flatnonzero(faults.any(axis=0) if faults.ndim == 2 else False)
         column = field.names[bad_columns[0]] if len(bad_columns) == 1 else field_label(field)
         yield (
             rule.code,

@@ -1,12 +1,13 @@
 """Multimodal-Toolkit's layout: CSV splits, and a JSON file that gives each column's role."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
 
 from heri_builders.companions.release import Rows, consecutive_splits
 from heri_spec.documents import read_json
@@ -29,6 +30,17 @@ class ColumnInfo(BaseModel):
     label_list: list[str] = []
     image_col: str | None = None
     text_col_sep_token: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_near_misses(cls, given: object) -> object:
+        """A misspelt key would silently leave its columns out."""
+        keys = given if isinstance(given, dict) else {}
+        unused = [name for name in cls.model_fields if name not in keys]
+        for key in keys.keys() - cls.model_fields.keys():
+            if meant := difflib.get_close_matches(key.lower(), unused, 1, cutoff=0.8):
+                raise ValueError(f"the key {key!r} is unknown; did you mean {meant[0]!r}?")
+        return given
 
     @field_validator("text_cols", "cat_cols", "num_cols", "label_list", mode="before")
     @classmethod

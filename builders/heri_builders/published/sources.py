@@ -85,10 +85,9 @@ class Sources:
     def table(self, name: str, file: str | None = None, only: Sequence[str] = ()) -> TableData:
         """With `only`, a fault in another column does not matter."""
         file = file or self.first_at_hand(name)
-        data, defects = read_published_table(self.files.spec, name, self.path(file))
-        found = check_table(file, data, defects)
+        data, defects = read_published_table(self.files.spec, name, self.path(file), only)
         refuse = refuse_unloadable if data.table.feature_names else self.refuse
-        refuse([each for each in found if not only or each.column in (None, *only)])
+        refuse(check_table(file, data, defects))
         return data
 
     def ids(self, name: str, file: str | None = None) -> TableData:

@@ -25,8 +25,14 @@ def command(
     from heri_datasets.evaluation.files import score_file
     from heri_datasets.evaluation.posts import with_scheme
     from heri_datasets.loading import open_target
+    from heri_spec import HeriError
 
-    scores = score_file(with_scheme(open_target(dataset), scheme), predictions, split)
+    city = open_target(dataset)
+    if city.spec.reader != "city":
+        raise HeriError(
+            f"This scores only cities. For {city.spec.name}, `heri train` writes scores.json."
+        )
+    scores = score_file(with_scheme(city, scheme), predictions, split)
     print_scores(scores if output is TextOrJson.json else {split: scores}, output)
 
 

@@ -92,7 +92,7 @@ class FolderFiles(PublishedFiles):
         if not self.names:
             raise HeriError(
                 f"{folder} holds neither a release (manifest.json) nor any published file, such "
-                f"as {' or '.join(self.table_files(VALUES))}. Name the folder of one city."
+                f"as {' or '.join(self.table_files(VALUES))}. Name the folder of one dataset."
             )
 
     def path(self, name: str) -> Path:

@@ -1,5 +1,7 @@
 """A published table, from text or from a pickled array, in the types that the spec declares."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -27,8 +29,13 @@ class Defect:
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
 
-def read_published_table(spec: Spec, name: str, path: Path) -> tuple[TableData, list[Defect]]:
-    """What could be read, and what could not. Missing fields are left out; bad cells are empty."""
+def read_published_table(
+    spec: Spec, name: str, path: Path, only: Sequence[str] = ()
+) -> tuple[TableData, list[Defect]]:
+    """What could be read, and what could not. Missing fields are left out; bad cells are empty.
+
+    With `only`, the other fields are not looked at.
+    """
     table = spec.table(name)
     if path.suffix.lower() == ".csv":
         cells: _TextCells | _ArrayCells = _TextCells(table, path)
@@ -42,7 +49,7 @@ def read_published_table(spec: Spec, name: str, path: Path) -> tuple[TableData, 
     fields: dict[str, Any] = {}
     # A number too large for float32 becomes infinite, which validation reports.
     with np.errstate(over="ignore"):
-        for declared in table.fields:
+        for declared in (f for f in table.fields if not only or f.name in only):
             if missing := [column for column in declared.names if column not in cells.names]:
                 more = f", and so are {len(missing) - 1} more of its block" * (len(missing) > 1)
                 message = f"The column {missing[0]!r} is missing{more}."
@@ -113,7 +120,7 @@ class _ArrayCells:
     unknown = ()
 
     def __init__(self, table: Table, path: Path, keys: tuple[str, ...]) -> None:
-        self.cells = read_array(path, keys)
+        self.cells, self.id_column = read_array(path, keys), table.id
         if self.cells.shape[1:] != (len(table.names),) or self.cells.dtype.kind not in "OUf":
             raise DamagedFileError(
                 f"{path} holds {self.cells.dtype} in the shape {self.cells.shape}, and "
@@ -126,7 +133,10 @@ class _ArrayCells:
         values = self.cells[:, self.names[name]]
         if values.dtype.kind == "f":
             return pa.array(values)
-        # Through text, since Arrow would merge integers and floats into rounded floats.
+        if name != self.id_column:
+            with suppress(pa.ArrowException, OverflowError, UnicodeError):
+                return pa.array(values, from_pandas=True)
+        # Through text, since Arrow would merge long integers and floats into rounded floats.
         texts = [None if cell is None or cell != cell else str(cell) for cell in values.tolist()]
         return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
 

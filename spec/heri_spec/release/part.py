@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -133,7 +133,7 @@ def _map_array(stream: FileIO, record: FileRecord, start: int) -> np.ndarray:
     if len(record.shape) == 1 and record.bytes <= READ_WHOLE_BYTES:
         stream.seek(start)
         return np.frombuffer(stream.readall(), record.dtype)
-    return np.memmap(stream, record.dtype, "r", start, record.shape)
+    return np.memmap(cast("Any", stream), np.dtype(record.dtype), "r", start, record.shape)
 
 
 def _map_table(path: str) -> "pa.Table":
