@@ -41,7 +41,8 @@ class CachedStore(Store):
 
     def at_hand(self, name: str) -> bool:
         # Unlike `Path.exists`, this does not raise in a cache that only its owner can read.
-        return name in self._opened or os.path.exists(self.folder / name / MANIFEST)
+        is_stored = os.path.exists(self.folder / name / MANIFEST)  # noqa: PTH110
+        return is_stored or name in self._opened
 
     def part(self, name: str) -> Part:
         if name not in self._opened or not self._opened[name].folder.exists():

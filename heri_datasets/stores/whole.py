@@ -21,7 +21,7 @@ def named_folder(spec: Spec, config: Config, root: Path, *identity: object) -> P
 
 def cached_release(root: Path, folder: Path, make: Callable[[Path], None], verify: bool) -> Release:
     """`make` writes the release at the path that it is given."""
-    if verify and os.path.exists(folder):
+    if verify and os.path.exists(folder):  # noqa: PTH110 (never raises)
         _verify(folder)
     if release := _whole(folder):
         return release

@@ -62,7 +62,9 @@ def scratch_beside(target: Path) -> Iterator[Path]:
         if error.errno not in _CANNOT_WRITE:
             raise
         advice = "Make room, or choose a place that you can write."
-        raise WriteError(f"{target} could not be written: {error}. {advice}") from error
+        failure = WriteError(f"{target} could not be written: {error}. {advice}")
+        failure.strerror = error.strerror
+        raise failure from error
     finally:
         _clear(scratch)
 

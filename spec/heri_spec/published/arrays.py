@@ -3,6 +3,7 @@
 import math
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO
 
 import numpy as np
@@ -20,6 +21,12 @@ def read_array(path: Path, keys: tuple[str, ...] = ()) -> np.ndarray:
                 return _read(stream, path.stat().st_size)
         with zipfile.ZipFile(path) as archive:
             return read_member(archive, keys)
+
+
+def save_array(path: Path, values: np.ndarray) -> None:
+    """Given a real file, `np.save` cuts it short silently if the disk fills near its end."""
+    with path.open("wb") as file:
+        np.save(SimpleNamespace(write=file.write), values, allow_pickle=False)
 
 
 def read_member(archive: zipfile.ZipFile, keys: tuple[str, ...]) -> np.ndarray:
