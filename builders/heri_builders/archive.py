@@ -3,7 +3,7 @@
 import shutil
 import stat
 from pathlib import Path, PureWindowsPath
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZipFile, ZipInfo
 
 from heri_builders.fetch import Fetcher
 from heri_spec.atomic import staged_folder
@@ -90,9 +90,6 @@ def _check_members(members: list[ZipInfo]) -> None:
             raise ValueError(f"{member.filename!r} leads out of the folder")
         if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
             raise ValueError(f"{member.filename!r} is a link or a device, not a file")
-        # Python unpacks the other methods without a limit on the size of each piece.
-        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-            raise ValueError(f"{member.filename!r} is neither stored nor deflated")
         refuse_zip_bomb(member)
 
 

@@ -37,12 +37,11 @@ class Mirrored:
 def build_models() -> list[HubModel]:
     """The Hub models that a build uses unless its recipe names others."""
     from heri_builders.text.settings import TextSettings
-    from heri_builders.vision.faces import HUB_FILE
-    from heri_builders.vision.settings import VisualSettings
+    from heri_builders.vision.settings import FACES_HUB_FILE, VisualSettings
 
     visual, text = VisualSettings(), TextSettings()
     names = dict.fromkeys([visual.zero_shot, visual.backbone, text.text, text.value_encoder])
-    return [HubModel(visual.faces, HUB_FILE), *map(HubModel, names)]
+    return [HubModel(visual.faces, FACES_HUB_FILE), *map(HubModel, names)]
 
 
 def fill_mirror(

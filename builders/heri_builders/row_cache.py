@@ -1,12 +1,12 @@
 """Model outputs on disk, one row per distinct item, so that nothing is encoded twice.
 
-Each batch is one immutable `.npy` file of records, moved into place when it is whole. That needs
-no lock: a killed process loses one batch, and several processes can share a folder.
+Each batch is one `.npy` file of records, named by its hash and moved into place when it is whole.
+That needs no lock: a killed process loses one batch, and several processes can share a folder.
 """
 
 import hashlib
+import io
 import json
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
@@ -17,6 +17,7 @@ import numpy as np
 
 from heri_spec.atomic import staged_file
 from heri_spec.errors import HeriError
+from heri_spec.hashing import sha256
 from heri_spec.progress import progress
 
 Rows = dict[str, np.ndarray]
@@ -39,10 +40,9 @@ class RowCache:
         self.folder = root / content_key(json.dumps(identity, sort_keys=True))[:24]
         self._places: dict[str, tuple[Path, int]] = {}
         for file in sorted(self.folder.glob("*.npy")):
-            try:
+            # The rows of a damaged batch are encoded again.
+            if sha256(file).startswith(file.stem):
                 self._index(file, np.load(file, mmap_mode="r"))
-            except (ValueError, EOFError):
-                continue  # The rows of a damaged batch are encoded again.
 
     def __contains__(self, key: str) -> bool:
         return key in self._places
@@ -102,10 +102,12 @@ class RowCache:
             self._places.setdefault(key.decode(), (file, row))
 
     def _store(self, records: np.ndarray) -> None:
-        file = self.folder / f"{uuid.uuid4().hex}.npy"
+        content = io.BytesIO()
+        np.save(content, records, allow_pickle=False)
+        file = self.folder / f"{content_key(content.getvalue())[:32]}.npy"
         try:
-            with staged_file(file) as scratch:
-                np.save(scratch, records, allow_pickle=False)
+            with staged_file(file, overwrite=True) as scratch:
+                scratch.write_bytes(content.getvalue())
         except OSError as error:
             raise HeriError(
                 f"Cannot write to the cache {self.folder}: {error}. Free some space, or set "

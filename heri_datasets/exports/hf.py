@@ -32,10 +32,10 @@ def write(job: Job) -> None:
         dataset = job.fetch()
         # A folder that is there, such as a clone of a Hub repository, keeps its other files.
         root = out if out.is_dir() else staging.enter_context(staged_folder(out))
-        # Nothing takes its place until all is written. Then the data goes first.
+        # Nothing takes its place until all is written. Then the data goes first, and the index.
         staged = {
             file: staging.enter_context(staged_file(root / file, overwrite=True))
-            for file in (INDEX, *RENDERERS)
+            for file in (*RENDERERS, INDEX)
         }
         folder = staging.enter_context(staged_folder(root / name, job.overwrite))
         for path in dataset.licence_files:

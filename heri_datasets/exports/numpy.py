@@ -13,6 +13,7 @@ from heri_datasets.exports.job import Job
 from heri_datasets.exports.object_arrays import are_numeric, write_object_array
 from heri_datasets.exports.published import check_folder, published_folder, table_batches
 from heri_spec.graph import Graph
+from heri_spec.published.arrays import save_array
 from heri_spec.published.files import TEXTUAL, VALUES
 from heri_spec.schema import ArrayFile
 
@@ -26,7 +27,7 @@ def write(job: Job[HeriGraphs]) -> None:
             if array.holds == "tables":
                 _write_tables(city, array, path)
             elif array.holds == "flags" and (city.has_table(VALUES) or city.has_table(TEXTUAL)):
-                np.save(path, city.has_text.astype(array.dtype))
+                save_array(path, city.has_text.astype(array.dtype))
             elif array.links and array.links in city.parts:
                 _write_matrix(city.graph[array.links], np.dtype(array.dtype), path)
 

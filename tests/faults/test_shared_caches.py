@@ -156,7 +156,6 @@ def test_a_flipped_byte_anywhere_in_a_release_is_named_and_crashes_nothing(tmp_p
         shutil.copyfile(FROZEN / release / name, folder / name)
 
 
-@pytest.mark.xfail(strict=True, reason="cached model outputs have no hashes yet")
 @pytest.mark.parametrize("city", rounds(["table_city"], ["table_city", "photo_city"]))
 def test_a_flipped_byte_in_cached_model_outputs_never_changes_a_build(request, city, tmp_path):
     recipe, cache, rng = request.getfixturevalue(city).recipe, tmp_path / "cache", random.Random(1)

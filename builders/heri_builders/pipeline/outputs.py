@@ -14,9 +14,11 @@ import numpy as np
 from heri_builders.row_cache import content_key
 from heri_builders.sources.photos import list_files
 from heri_spec.atomic import staged_folder
+from heri_spec.hashing import sha256
+from heri_spec.published.arrays import save_array
 
 FEATURES = "features"
-_RECORD = "record.json"
+_RECORD, _SEAL = "record.json", "seal"
 
 
 class StageOutput:
@@ -40,9 +42,8 @@ def cached_output(
     if output := _stored(folder, key):
         return output
     with staged_folder(folder, overwrite=True) as staged:
-        record = write(staged)
-        record |= {"key": key, "sizes": _sizes(staged)}
-        (staged / _RECORD).write_text(json.dumps(record))
+        (staged / _RECORD).write_text(json.dumps(write(staged)))
+        (staged / _SEAL).write_bytes(_seal(staged, key))
     output = StageOutput(folder)
     output.is_new = True
     return output
@@ -52,13 +53,13 @@ def new_features(folder: Path, rows: int, width: int) -> Callable[[], np.ndarray
     """Make the feature file, and return a function that maps it for writing."""
     path = folder / f"{FEATURES}.npy"
     # Written out first: through a memory map, a full disk would kill the process with SIGBUS.
-    np.save(path, np.zeros((rows, width), np.float32))
+    save_array(path, np.zeros((rows, width), np.float32))
     return lambda: np.load(path, mmap_mode="r+")
 
 
 def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
     for name, values in arrays.items():
-        np.save(folder / f"{name}.npy", values, allow_pickle=False)
+        save_array(folder / f"{name}.npy", values)
 
 
 def stamps(files: Iterable[str | Path]) -> list[object]:
@@ -78,14 +79,15 @@ def _stamp(file: Path) -> tuple[int, ...]:
     return about.st_size, about.st_mtime_ns, about.st_ctime_ns
 
 
-def _sizes(folder: Path) -> dict[str, int]:
-    return {file.name: file.stat().st_size for file in folder.glob("*.npy")}
+def _seal(folder: Path, key: str) -> bytes:
+    """It changes with the inputs, and with any byte of the output."""
+    files = [folder / _RECORD, *sorted(folder.glob("*.npy"))]
+    return " ".join([key, *map(sha256, files)]).encode()
 
 
 def _stored(folder: Path, key: str) -> StageOutput | None:
     try:
-        output = StageOutput(folder)
-    except (OSError, ValueError):
+        is_current = (folder / _SEAL).read_bytes() == _seal(folder, key)
+    except OSError:
         return None
-    is_current = output.record["key"] == key and output.record["sizes"] == _sizes(folder)
-    return output if is_current else None
+    return StageOutput(folder) if is_current else None

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -16,15 +17,24 @@ class Store:
         self._database = database
 
     def get(self, key: str, since: float = 0) -> Any:
-        """The record, or None if none was written after `since`."""
+        """The record, or None if no intact one was written after `since`."""
         query = "SELECT value FROM records WHERE key = ? AND written >= ?"
         row = self._database.execute(query, (key, since)).fetchone()
-        return json.loads(row[0]) if row else None
+        text = str(row[0]).partition(" ")[2] if row else ""
+        return json.loads(text) if row and row[0] == _with_checksum(key, text) else None
 
     def put(self, records: Mapping[str, Any]) -> None:
-        rows = [(key, json.dumps(value), time.time()) for key, value in records.items()]
+        rows = [
+            (key, _with_checksum(key, json.dumps(value)), time.time())
+            for key, value in records.items()
+        ]
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", rows)
+
+
+def _with_checksum(key: str, text: str) -> str:
+    """SQLite does not notice an altered byte in a value."""
+    return f"{zlib.crc32(f'{key} {text}'.encode()):08x} {text}"
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch.nn.functional import cross_entropy
 
@@ -111,14 +110,17 @@ def value_classifiers(encoder: TextEncoder, root: Path, sentences: Path | None) 
         tensors = _train(encoder, whose.training_sentences(*paths))
         with staged_file(file, overwrite=True) as staged:
             staged.write_bytes(save(tensors))
+            with staged_file(file.with_suffix(".sha256"), overwrite=True) as recorded:
+                recorded.write_text(sha256(staged))
     return ValueClassifiers(encoder, file)
 
 
 def _open(encoder: TextEncoder, file: Path) -> ValueClassifiers | None:
     try:
-        return ValueClassifiers(encoder, file)
-    except (FileNotFoundError, NotADirectoryError, SafetensorError):
+        is_intact = file.with_suffix(".sha256").read_bytes() == sha256(file).encode()
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    return ValueClassifiers(encoder, file) if is_intact else None
 
 
 def _train(encoder: TextEncoder, sentences: whose.Sentences) -> dict[str, torch.Tensor]:

@@ -14,7 +14,6 @@ from heri_spec.errors import needs_extra
 if TYPE_CHECKING:
     from PIL import Image
 
-HUB_FILE = "face_detection_yunet_2023mar.onnx"
 # Every image is searched at one size, so that a count does not depend on the camera.
 SIDE = 320
 MIN_SCORE = 0.7

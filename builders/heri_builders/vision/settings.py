@@ -9,6 +9,7 @@ from heri_builders.inference import PrecisionChoice
 from heri_spec.documents import Document
 
 CHECKPOINT = "wideresnet18_places365.pth.tar"
+FACES_HUB_FILE = "face_detection_yunet_2023mar.onnx"
 MAX_PIXELS = 80_000_000
 # Pillow refuses anything much larger.
 _HIGHEST_LIMIT = 175_000_000

@@ -13,7 +13,7 @@ from heri_builders.vision.attributes import DeclaredLabellers
 from heri_builders.vision.backbones import Backbone
 from heri_builders.vision.encoding import CHUNK, EncodedImages, encode_images
 from heri_builders.vision.ensembles import TrainedLabellers
-from heri_builders.vision.faces import HUB_FILE, Faces
+from heri_builders.vision.faces import Faces
 from heri_builders.vision.images import ImageSource
 from heri_builders.vision.networks import Encoder
 from heri_builders.vision.places365 import Places365
@@ -24,7 +24,7 @@ from heri_builders.vision.scenes import (
     keep_top,
     vote_indoors,
 )
-from heri_builders.vision.settings import VisualSettings
+from heri_builders.vision.settings import FACES_HUB_FILE, VisualSettings
 from heri_spec.specs import load_spec
 
 
@@ -60,7 +60,7 @@ class VisualStage:
 
         self.is_indoor = indoor_scenes(cache_dir)
         self.encoders: dict[str, Encoder] = {
-            "faces": Faces(resolve_model(settings.faces, file=HUB_FILE, base=base))
+            "faces": Faces(resolve_model(settings.faces, file=FACES_HUB_FILE, base=base))
         }
         if settings.encoder == "hub" or settings.attribute_photos is None:
             self.encoders["zero_shot"] = siglip = backbone(settings.zero_shot)
