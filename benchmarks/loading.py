@@ -141,8 +141,8 @@ def main(scratch: Path) -> None:
     )
     report(
         "Open the Artifacts lists, beside `pandas.read_csv`",
-        seconds(open_lists),
-        seconds(read_lists),
+        seconds(open_lists, 31),
+        seconds(read_lists, 31),
         2,
     )
 

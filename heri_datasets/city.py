@@ -204,7 +204,7 @@ class HeriGraphs(Dataset):
     def _arrays(self, table: str, *fields: str) -> list[np.ndarray]:
         """Stored fields with 0 in empty cells, read without pandas."""
         part = self.part_holding(table)
-        stored = part.table(table)
+        stored = part.table(table, *fields)
         with blamed_on(part.folder, part.name):
             arrays = [to_numpy(stored[field]) for field in fields]
         return [read_only(a if a.dtype == bool else np.where(np.isnan(a), 0, a)) for a in arrays]

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from heri_datasets.dataset import Dataset, read_only
-from heri_spec.errors import HeriError, UnavailableError, blamed_on
+from heri_spec.errors import HeriError, UnavailableError
 from heri_spec.release import Store
 from heri_spec.release.part import CLASSES, SAMPLES
 from heri_spec.release.tables import to_numpy
@@ -92,9 +92,7 @@ class Samples(Dataset):
         return self._column(columns[0])
 
     def _column(self, name: str) -> np.ndarray:
-        part = self.part_holding(SAMPLES)
-        with blamed_on(part.folder, part.name):
-            return read_only(to_numpy(part.table(SAMPLES)[name]))
+        return read_only(to_numpy(self.part_holding(SAMPLES).table(SAMPLES, name)[name]))
 
     def _absent_split(self, name: str) -> str:
         if name not in self.spec.split_files:

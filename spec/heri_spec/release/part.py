@@ -82,12 +82,15 @@ class Part:
     def array(self, name: str) -> np.ndarray:
         return self.open(f"{name}.npy")
 
-    def table(self, name: str) -> "pa.Table":
+    def table(self, name: str, *columns: str) -> "pa.Table":
+        """The whole table, or only these columns."""
         file = f"{name}.arrow"
         table = self.open(file)
         with blamed_on(f"{self.folder}{os.sep}{file}", self.label(file)):
-            # Arrow trusts offsets, so an altered one would otherwise crash the process.
-            table.validate(full=True)
+            table = table.select(columns) if columns else table
+            for column in table.itercolumns():
+                for chunk in column.chunks:
+                    _validate(chunk)
         return table
 
     def factors(self) -> tuple[np.ndarray, "csr_array"]:
@@ -140,3 +143,12 @@ def _map_table(path: str) -> "pa.Table":
     import pyarrow as pa
 
     return pa.ipc.open_file(pa.memory_map(path)).read_all()
+
+
+def _validate(cells: "pa.Array") -> None:
+    """Arrow trusts offsets, so an altered one would otherwise crash the process."""
+    cells.validate()
+    # Arrow checks UTF-8 one cell at a time, which is most of the work and needless for ASCII.
+    text = cells.buffers()[2] if cells.type == "string" else None
+    is_ascii = text and np.frombuffer(text, np.uint8).max() < 128
+    (cells.view("binary") if is_ascii else cells).validate(full=True)

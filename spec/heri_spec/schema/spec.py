@@ -122,12 +122,12 @@ class Spec(Document):
         """The spec with the tables and lists that one dataset's own files declare."""
         if not tables and not vocabularies:
             return self
+        lists = {**self.vocabularies, **vocabularies}
+        if not tables:
+            return self.model_copy(update={"vocabularies": lists})
         own = {table.name: table for table in (*self.tables, *tables)}
         fields = {name: getattr(self, name) for name in Spec.model_fields}
-        fields |= {
-            "tables": list(own.values()),
-            "vocabularies": {**self.vocabularies, **vocabularies},
-        }
+        fields |= {"tables": list(own.values()), "vocabularies": lists}
         return parse(Spec, fields, f"The tables of this {self.name} dataset")
 
     def table(self, name: str) -> Table:
