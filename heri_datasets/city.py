@@ -9,7 +9,7 @@ import numpy as np
 from heri_datasets.dataset import Dataset, read_only
 from heri_datasets.labels import Labels
 from heri_spec import splitting
-from heri_spec.errors import HeriError, blamed_on
+from heri_spec.errors import HeriError, UnavailableError, blamed_on
 from heri_spec.graph import LINK_TYPES, Links, Multigraph
 from heri_spec.published.files import ATTRIBUTES, POSTS, TEXTUAL, VALUES, VISUAL
 from heri_spec.release import Store
@@ -127,6 +127,13 @@ class HeriGraphs(Dataset):
         return relabelled(data, self.rules) if self._is_relabelled(name) else data
 
     def columns(self) -> dict[str, np.ndarray]:
+        try:
+            return self._columns()
+        except UnavailableError as error:
+            error.add_note("ds.available() gives the dataset without the parts that cannot be had.")
+            raise
+
+    def _columns(self) -> dict[str, np.ndarray]:
         columns = {"id": self.ids}
         if self.has_table(VALUES) or self.has_table(TEXTUAL):
             columns["has_text"] = self.has_text
