@@ -39,7 +39,7 @@ def test_validate_exits_with_0_1_or_2(copy_of, tmp_path):
         "rows",
         "message",
     }
-    for nothing in (tmp_path / "nowhere", "heri_graphs/venice"):
+    for nothing in (tmp_path / "nowhere", "heri_graphs/amsterdam"):
         result = heri("validate", nothing)
         assert result.returncode == 2 and result.stderr.startswith("error: ") and not result.stdout
 

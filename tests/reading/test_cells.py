@@ -1,5 +1,5 @@
 import math
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,8 @@ from heri_spec.errors import HeriError
 from heri_spec.reading import Kind, parse_cells, parse_column, parse_matrix
 
 NOON = datetime(2022, 2, 3, 13, 5)
+# From UTC, since importing pandera makes Arrow ignore the zone of a Python datetime.
+NOON_IN_SUZHOU = pa.scalar(datetime(2022, 2, 3, 5, 5, 0, 7), pa.timestamp("us", "+08:00"))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ NOON = datetime(2022, 2, 3, 13, 5)
         ("bool", ["True", "TRUE", "true", "1", "1.0", " no", "NA"], [*[True] * 5, False, None]),
         ("bool", [1.0, 0.0, math.nan], [True, False, None]),
         ("datetime", [date(2022, 2, 3)], [datetime(2022, 2, 3)]),
-        ("datetime", [NOON.replace(microsecond=7, tzinfo=timezone(timedelta(hours=8)))], [NOON]),
+        ("datetime", [NOON_IN_SUZHOU], [NOON]),
         ("datetime", ["03/02/2022 13:05", "13/02/2022"], [NOON, datetime(2022, 2, 13)]),
         ("datetime", ["2/3/2022 1:05 PM", "2/13/2022"], [NOON, datetime(2022, 2, 13)]),
         ("float", [None, None], [None, None]),

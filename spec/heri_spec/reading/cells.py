@@ -95,7 +95,9 @@ def parse_matrix(
             columns = [parse_column(table, n, "float", file, required=required) for n in run]
             values = pa.concat_arrays(columns)
         block = values.to_numpy(zero_copy_only=False).reshape(len(run), len(table))
-        matrix[:, start : start + step] = block.T
+        # Too large for float32 is infinite, which the caller can check for.
+        with np.errstate(over="ignore"):
+            matrix[:, start : start + step] = block.T
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         list(pool.map(fill, range(0, len(names), step)))
