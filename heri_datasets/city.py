@@ -13,7 +13,7 @@ from heri_spec.errors import HeriError, UnavailableError, blamed_on
 from heri_spec.graph import LINK_TYPES, Links, Multigraph
 from heri_spec.published.files import ATTRIBUTES, POSTS, TEXTUAL, VALUES, VISUAL
 from heri_spec.release import Store
-from heri_spec.release.tables import read_features, to_numpy
+from heri_spec.release.tables import feature_spans, read_features, to_numpy
 from heri_spec.schema import Rules
 
 if TYPE_CHECKING:
@@ -41,12 +41,12 @@ class HeriGraphs(Dataset):
 
     @cached_property
     def visual(self) -> np.ndarray:
-        return read_features(self.spec, self.part_holding(VISUAL), VISUAL)
+        return self._features_of(VISUAL)
 
     @cached_property
     def textual(self) -> np.ndarray:
         """0 where `has_text` is false."""
-        return read_features(self.spec, self.part_holding(TEXTUAL), TEXTUAL)
+        return self._features_of(TEXTUAL)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -207,6 +207,12 @@ class HeriGraphs(Dataset):
 
     def _is_relabelled(self, table: str) -> bool:
         return table in LABEL_TABLES and self.header.rules != self.store.header.rules
+
+    def _features_of(self, table: str) -> np.ndarray:
+        """A view of `x` where there is one, so that the file is mapped once."""
+        part = self.part_holding(table)
+        features = self.x if part.name == "features" else read_features(self.spec, part)
+        return features[:, feature_spans(self.spec, part.name)[table]]
 
     def _arrays(self, table: str, *fields: str) -> list[np.ndarray]:
         """Stored fields with 0 in empty cells, read without pandas."""

@@ -28,5 +28,8 @@ class Standardiser(nn.Module):
         self.spread.copy_(spread.where(spread > SMALLEST_SPREAD, 1))
 
     def forward(self, x: np.ndarray | torch.Tensor) -> torch.Tensor:
-        deviations = (torch.as_tensor(x).to(self.mean) - self.mean).div_(self.spread)
+        return self.in_place(torch.as_tensor(x).to(self.mean, copy=True))
+
+    def in_place(self, x: torch.Tensor) -> torch.Tensor:
+        deviations = x.sub_(self.mean).div_(self.spread)
         return deviations.nan_to_num_().clamp_(-LARGEST_DEVIATION, LARGEST_DEVIATION)

@@ -49,4 +49,5 @@ class FeatureScaler(Standardiser):
                 f"The model takes the columns {self.widths}, but this dataset has {widths}. "
                 "Train a model on this dataset."
             )
-        return self(post_features(ds))
+        # A second copy of a large city's features may not fit.
+        return self.in_place(torch.from_numpy(post_features(ds)).to(self.mean))
