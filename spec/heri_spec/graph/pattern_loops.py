@@ -16,10 +16,11 @@ BLOCK_WORDS = 32
 @compiled
 def _mark_links(layers: Layers, group: int, bits: ndarray, used_words: ndarray) -> None:
     """Set the bit of each post that a group is linked to, and a bit for each word so used."""
-    for entry in range(layers.indptr[group], layers.indptr[group + 1]):
-        other = layers.indices[entry]
-        for member in range(np.uint64(layers.starts[other]), np.uint64(layers.starts[other + 1])):
-            post = layers.members[member]
+    _, indptr, indices, _, starts, members, _ = layers
+    for entry in range(np.uint64(indptr[group]), np.uint64(indptr[group + 1])):
+        other = np.uint32(indices[entry])
+        for member in range(np.uint64(starts[other]), np.uint64(starts[other + np.uint32(1)])):
+            post = members[member]
             bits[np.uint32(post >> 6)] |= 1 << (post & 63)
             if len(used_words):
                 used_words[post >> 12] |= 1 << (post >> 6 & 63)
@@ -68,7 +69,7 @@ def list_links(
     bits = np.zeros(kept_bits.shape[1], np.int64)
     used_words = np.zeros(len(bits) // 64, np.int64)
     found, weight_to = np.empty(codes.shape[1] + 4, np.uint32), np.empty(len(indptr))
-    size = 0
+    size, weighed = 0, -1
     for index in range(len(rows)):
         row = rows[index]
         for layer in range(len(codes)):
@@ -93,8 +94,12 @@ def list_links(
         if len(codes) > 1:
             weights[size : size + count] = 1
         else:
-            for entry in range(indptr[codes[0, row]], indptr[codes[0, row] + 1]):
-                weight_to[indices[entry]] = data[entry]
+            own = codes[0, row]
+            # Posts come in bursts, so the last post's weights often still hold.
+            if own != weighed:
+                for entry in range(np.uint64(indptr[own]), np.uint64(indptr[own + 1])):
+                    weight_to[np.uint32(indices[entry])] = data[entry]
+                weighed = own
             for k in range(count):
                 weights[np.uint64(size + k)] = weight_to[np.uint32(codes[0, found[k]])]
         size += count
@@ -158,7 +163,7 @@ def sample_links(
 ) -> None:
     """Draw distinct neighbours. No row's count may be above its degree."""
     taken = np.zeros(layers.codes.shape[1], np.bool_)
-    size = 0
+    size, weighed = 0, -1
     for index in range(len(rows)):
         start = size
         while size < start + counts[index]:
