@@ -91,6 +91,10 @@ def forget(
     private = _private_folder(old, file, removed)
     names = _owner_names(private, removed) if private and owners else set()
     kept_in = private.path if private else None
+    is_built = old.header.provenance.get("builder") == "recipe"
+    if is_built and not private and folder.resolve() == old.folder.resolve():
+        # Once the old release is gone, its posts could no longer be excluded from later builds.
+        raise HeriError("To replace a built city in place, give its --recipe. Or name a new --out.")
     check_destination(folder, overwrite, filter(None, [file, kept_in]))
     # New hashes would vouch for altered files.
     verify_release(old.folder)

@@ -59,6 +59,6 @@ def _contents(dataset: Dataset) -> set[str]:
 
 def _part_changes(had: set[str], has: set[str]) -> Iterator[Change]:
     for name in sorted(had - has):
-        yield Change("part-removed", name, "major", "Only the old version has it.")
+        yield Change("part-removed", name, "major", "Only the old version lists it.")
     for name in sorted(has - had):
-        yield Change("part-added", name, "minor", "Only the new version has it.")
+        yield Change("part-added", name, "minor", "Only the new version lists it.")

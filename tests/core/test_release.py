@@ -115,3 +115,13 @@ def test_the_working_folder_is_never_replaced(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(HeriError, match="working folder"):
         write_demo(".", 5, overwrite=True)
+
+
+@pytest.mark.parametrize("own", ["NOTES.txt", "run/model.json", ".git/HEAD"])
+def test_a_release_that_holds_a_users_file_is_not_replaced(copy_of, own):
+    folder = copy_of("release")
+    (folder / own).parent.mkdir(exist_ok=True)
+    (folder / own).write_text("mine")
+    with pytest.raises(HeriError, match=f"holds {own}"):
+        write_demo(folder, 5, overwrite=True)
+    assert (folder / own).read_text() == "mine"

@@ -161,3 +161,12 @@ def test_exclusions_are_never_lost_silently(table_city, demo, tmp_path):
     (table_city.private / "excluded.json").write_text('{"posts": ["post-')
     with pytest.raises(HeriError, match="could come back"):
         build(recipe, tmp_path / "3")
+
+
+def test_a_built_city_is_replaced_in_place_only_with_its_recipe(tmp_path):
+    write_demo(tmp_path / "demo", 20)
+    city = load(tmp_path / "demo")
+    city.header = city.header.changed(provenance={"builder": "recipe"})
+    city.save(tmp_path / "built")
+    with pytest.raises(HeriError, match="give its --recipe"):
+        forget(tmp_path / "built", ["demo-0000001"], tmp_path / "built", overwrite=True)

@@ -27,7 +27,7 @@ def check_release(folder: Path) -> list[Finding]:
             message = f"The release has no part {name!r}."
             found.append(finding("absent-part", None, message, column=name))
     parts = list(release.parts.values())
-    return [*found, *_unlisted_files(folder, parts), *check_parts(release.header, parts)]
+    return [*found, *_unlisted_files(release), *check_parts(release.header, parts)]
 
 
 def check_manifest_hash(folder: Path, prefix: str = "") -> Iterator[Finding]:
@@ -53,9 +53,8 @@ def _altered_files(parts: Sequence[Part]) -> Iterator[Finding]:
                 yield finding("hash-mismatch", part.label(file), message)
 
 
-def _unlisted_files(folder: Path, parts: Sequence[Part]) -> Iterator[Finding]:
-    listed = {MANIFEST, MANIFEST_HASH, *(p.label(file) for p in parts for file in p.record.files)}
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
-        if name not in listed and path.is_file() and "/." not in f"/{name}":
+def _unlisted_files(release: Release) -> Iterator[Finding]:
+    for name in release.unlisted_files():
+        # Hidden files, such as git's, belong to whatever keeps the release.
+        if "/." not in f"/{name}":
             yield finding("unlisted-file", name, "The manifest does not list this file.")

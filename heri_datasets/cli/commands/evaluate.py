@@ -6,6 +6,7 @@ import typer
 
 from heri_datasets.cli.options import OutputFormat, Target, TextOrJson
 
+SYNTHETIC_NOTE = "The dataset is synthetic: these scores say nothing about real data."
 SchemeOption = Annotated[
     str | None,
     typer.Option(help="Split the posts anew: published, owner_disjoint, by_time or random."),
@@ -33,6 +34,8 @@ def command(
             f"This scores only cities. For {city.spec.name}, `heri train` writes scores.json."
         )
     scores = score_file(with_scheme(city, scheme), predictions, split)
+    if city.synthetic:
+        typer.echo(SYNTHETIC_NOTE, err=True)
     print_scores(scores if output is TextOrJson.json else {split: scores}, output)
 
 

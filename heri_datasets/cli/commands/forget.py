@@ -9,7 +9,7 @@ from heri_datasets.cli.options import Overwrite, Target
 def command(
     target: Target,
     out: Annotated[Path, typer.Option(help="The new release's folder.")],
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Photo IDs.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Photo IDs.")] = None,
     ids_file: Annotated[
         Path | None, typer.Option(help="More IDs: one on each line, or a table with a column `id`.")
     ] = None,

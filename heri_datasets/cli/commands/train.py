@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from heri_datasets.cli.commands.evaluate import SchemeOption, print_scores
+from heri_datasets.cli.commands.evaluate import SYNTHETIC_NOTE, SchemeOption, print_scores
 from heri_datasets.cli.options import OutputFormat, Overwrite, Target, TextOrJson
 
 
@@ -44,7 +44,7 @@ def command(
     run = train(dataset, model, out, scheme=scheme, overwrite=overwrite, **given)
     print_scores(run.scores, output)
     if run.model.trained_on.get("synthetic"):
-        typer.echo("The dataset is synthetic: these scores say nothing about real data.", err=True)
+        typer.echo(SYNTHETIC_NOTE, err=True)
     typer.echo(f"Wrote {out}", err=True)
 
 

@@ -163,7 +163,7 @@ def sample_links(
 ) -> None:
     """Draw distinct neighbours. No row's count may be above its degree."""
     taken = np.zeros(layers.codes.shape[1], np.bool_)
-    size, weighed = 0, -1
+    size = 0
     for index in range(len(rows)):
         start = size
         while size < start + counts[index]:

@@ -15,6 +15,7 @@ from heri_spec.release.manifest import (
 from heri_spec.release.part import Part
 from heri_spec.schema import Config
 
+FILE_MANAGERS_NOTES = (".DS_Store", "Thumbs.db")
 WHOLE_COPY = "Get a whole copy of the release."
 
 
@@ -74,6 +75,13 @@ class Release(Store):
         if self._current_stamp() != self._stamp:
             raise HeriError(f"{self.folder} has changed since it was opened. Load it again.")
         return self.parts[name]
+
+    def unlisted_files(self) -> list[str]:
+        listed = {part.label(file) for part in self.parts.values() for file in part.record.files}
+        files = (path for path in self.folder.rglob("*") if path.is_file())
+        names = {path.relative_to(self.folder).as_posix() for path in files}
+        others = names - listed - {MANIFEST, MANIFEST_HASH}
+        return sorted(name for name in others if not name.endswith(FILE_MANAGERS_NOTES))
 
     def check(self) -> None:
         """Check every file's size and header, which is quick."""

@@ -17,7 +17,7 @@ from heri_spec.graph import Graph, Links
 from heri_spec.hashing import sha256
 from heri_spec.release.manifest import FileRecord, Header, PartRecord, write_manifest
 from heri_spec.release.part import FEATURES, IDS, KERNEL_ARRAYS, Part
-from heri_spec.release.store import is_release, refuse_altered
+from heri_spec.release.store import Release, is_release, refuse_altered
 from heri_spec.release.tables import feature_columns
 from heri_spec.schema import Block, Table
 from heri_spec.table_data import TableData
@@ -142,6 +142,18 @@ def staged_release(target: str | Path, overwrite: bool = False) -> AbstractConte
 def refuse_other_files(folder: Path) -> None:
     if folder.exists() and not is_release(folder) and (folder.is_file() or any(folder.iterdir())):
         raise HeriError(f"{folder} already exists and is not a release. Name a new folder.")
+    try:
+        others = Release(folder).unlisted_files() if is_release(folder) else []
+    except HeriError as error:
+        raise HeriError(
+            f"{folder} already exists, and without a readable manifest its files cannot be told "
+            "from yours. Delete it, or name a new folder."
+        ) from error
+    if others:
+        raise HeriError(
+            f"{folder} already exists and holds {others[0]}, which is no part of that release, so "
+            "not even --overwrite replaces it. Name a new folder, or move that out."
+        )
 
 
 @contextmanager
