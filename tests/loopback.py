@@ -32,14 +32,20 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
+def running(handler):
+    """A server on a free loopback port, whose address is `server.url`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@contextmanager
 def serving(folder):
     """`server.scripts[path]` lists handlers for the next requests of that path."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.folder, server.requests, server.scripts = folder, [], defaultdict(list)
-    server.url = f"http://127.0.0.1:{server.server_port}"
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    try:
+    with running(Handler) as server:
+        server.folder, server.requests, server.scripts = folder, [], defaultdict(list)
         yield server
-    finally:
-        server.shutdown()
-        server.server_close()

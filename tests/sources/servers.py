@@ -6,13 +6,14 @@ Everything that they serve is synthetic.
 import io
 import json
 import math
-import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 from PIL import Image
+
+from tests.loopback import running
 
 KEY = "0123synthetic4567key"
 
@@ -65,13 +66,9 @@ def serving(stand_in):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        stand_in.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield stand_in
-        finally:
-            server.shutdown()
+    with running(Handler) as server:
+        stand_in.url = server.url
+        yield stand_in
 
 
 HANG_UP = (None, b"", {})

@@ -56,7 +56,7 @@ def write_samples(
         vocabularies={CLASSES: tuple(rows.classes)},
     )
     with (
-        staged_folder(target, overwrite=True) as staged,
+        staged_folder(target) as staged,
         release_parts(staged, header, len(data)) as part,
     ):
         part("ids").ids(data.ids, counted_as="samples")

@@ -34,8 +34,8 @@ def feature_columns(table: Table, features: np.ndarray) -> dict[str, np.ndarray]
     return views
 
 
-def read_features(spec: Spec, part: Part, table: str | None = None) -> np.ndarray:
-    """A part's feature matrix, or one table's columns of it."""
+def read_features(spec: Spec, part: Part) -> np.ndarray:
+    """A part's feature matrix. `feature_spans` says which columns each table has."""
     features, spans = part.array(FEATURES), feature_spans(spec, part.name)
     shape = (part.rows, max(span.stop for span in spans.values()))
     if features.shape != shape or features.dtype != np.float32:
@@ -44,7 +44,7 @@ def read_features(spec: Spec, part: Part, table: str | None = None) -> np.ndarra
             f"{part.folder / file} is not a float32 matrix of shape {shape}. Build it again.",
             part.label(file),
         )
-    return features[:, spans[table]] if table else features
+    return features
 
 
 def read_ids(part: Part) -> np.ndarray:
@@ -103,7 +103,8 @@ def read_table_data(spec: Spec, part: Part, name: str, rows: slice = slice(None)
             if field.name in stored.column_names
         }
         if table.feature_names:
-            fields |= feature_columns(table, read_features(spec, part, name)[rows])
+            span = feature_spans(spec, part.name)[name]
+            fields |= feature_columns(table, read_features(spec, part)[rows, span])
         for field in table.fields:
             if field.feature and field.only_if:
                 filled = fields[field.only_if].to_numpy(bool)
