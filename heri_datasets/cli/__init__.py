@@ -1,5 +1,7 @@
 """The `heri` command. Commands import their work when they run, which keeps `--help` instant."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -44,6 +46,8 @@ def _before_any_command(
 
 def main() -> None:
     """Run the command line. Exit status 1 is a verdict, so no error may end in it."""
+    # Or Python frees every object of pandas and torch one by one, just before the system frees all.
+    atexit.register(gc.freeze)
     try:
         app()
     except (HeriError, OSError) as error:
