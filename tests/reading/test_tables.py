@@ -101,6 +101,17 @@ def test_unnamed_and_repeated_columns(read):
     ]
 
 
+@pytest.mark.parametrize("floats", [[], ["score"]])
+def test_an_expected_column_may_stand_twice_only_if_both_agree(tmp_path, floats):
+    path = tmp_path / "t.csv"
+    path.write_text("Score,note,Score,note\n0.5,a,0.5,b\n")
+    assert read_table(path, ["score"], floats=floats)["note"].to_pylist() == ["b"]
+    for first in ("0.7", "high", ""):
+        path.write_text(f"Score,note,Score\n{first},a,0.5\n")
+        with pytest.raises(HeriError, match="two different columns named 'Score'"):
+            read_table(path, ["score"], floats=floats)
+
+
 def test_aliases_yield_to_the_name_itself_and_not_to_each_other(read):
     aliases = {"photo": "ID", "post": "ID"}
     assert read("Photo,x\n1,2\n", aliases=aliases).column_names == ["ID", "x"]

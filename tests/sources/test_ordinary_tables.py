@@ -1,5 +1,6 @@
 """Tables as spreadsheets, QGIS and exporters save them. All are synthetic."""
 
+import shutil
 from pathlib import Path
 
 import geopandas as gpd
@@ -128,11 +129,54 @@ def test_the_build_says_that_text_takes_the_place_of_a_title(gather):
     assert "not used, since text takes their place: title" in harvest.notes[1]
 
 
-def test_a_shapefile_without_its_cpg_shows_a_sample_and_takes_an_encoding(tmp_path):
-    cells = {"taken": ["2021-05-09"], "title": ["città 虎丘"]}
+def shapefile_without_cpg(folder, title, saved_as):
+    cells = {"taken": ["2021-05-09"], "title": [title]}
     point = gpd.points_from_xy([11.883], [43.467], crs=4326)
-    gpd.GeoDataFrame(cells, geometry=point).to_file(table := tmp_path / "posts.shp")
+    gpd.GeoDataFrame(cells, geometry=point).to_file(table := folder / "p.shp", encoding=saved_as)
     table.with_suffix(".cpg").unlink()
-    assert "which gives 'cittÃ" in collect(Source(table=table), AREZZO, tmp_path).notes[-1]
-    posts = collect(Source(table=table, encoding="utf-8"), AREZZO, tmp_path).posts
-    assert list(posts.title) == cells["title"]
+    return table
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize(
+    ("title", "saved_as"),
+    [("città 虎丘", "utf-8"), ("拙政园的风景", "gbk"), ("Un caffè in città – più tardi", "cp1252")],
+)
+def test_a_shapefile_without_its_cpg(tmp_path, title, saved_as, zipped):
+    (folder := tmp_path / "layer").mkdir()
+    table = shapefile_without_cpg(folder, title, saved_as)
+    if zipped:
+        table = Path(shutil.make_archive(folder, "zip", tmp_path, folder.name))
+    posts = collect(Source(table=table), AREZZO, tmp_path, language="zh").posts
+    assert list(posts.title) == [title]
+
+
+def test_a_shapefile_in_an_unexpected_code_page_is_refused_until_that_is_named(tmp_path):
+    table = shapefile_without_cpg(tmp_path, title := "拙政园的风景", "gbk")
+    with pytest.raises(HeriError, match=r"looks like gb18030.* in a file p\.cpg"):
+        collect(Source(table=table), AREZZO, tmp_path)
+    assert collect(Source(table=table, encoding="gbk"), AREZZO, tmp_path).posts.title[0] == title
+    table.with_suffix(".cpg").write_text("gb18030")
+    assert collect(Source(table=table), AREZZO, tmp_path).posts.title[0] == title
+
+
+def mostly_english(*titles):
+    rows = enumerate(["An evening walk through the old town"] * 400 + list(titles))
+    return "id,taken,lat,lon,title\n" + "".join(
+        f"{number},2021-05-09,43.467,11.883,{title}\n" for number, title in rows
+    )
+
+
+@pytest.mark.parametrize(("title", "saved_as"), [("虎丘塔", "gbk"), ("蘇州園林", "big5")])
+def test_a_little_chinese_among_much_english(gather, title, saved_as):
+    assert title in gather(mostly_english(title), saved_as, "zh").posts.title.tolist()
+    with pytest.raises(HeriError, match="is not UTF-8, and looks like"):
+        gather(mostly_english(title), saved_as, "it")
+
+
+@pytest.mark.parametrize("title", ["La città vecchia", "Anna’s bridge", "拙政园"])
+def test_a_stray_byte_in_utf_8_is_named_by_its_line(tmp_path, title):
+    table = tmp_path / "posts.csv"
+    table.write_bytes(mostly_english("A caf?", title).encode().replace(b"?", b"\xe9"))
+    with pytest.raises(HeriError, match="line 402: this is not UTF-8"):
+        collect(Source(table=table), AREZZO, tmp_path, language="zh")

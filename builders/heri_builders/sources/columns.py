@@ -109,11 +109,6 @@ def open_posts(path: Path, source: Source, encodings: list[str]) -> PostsTable:
     table = saved.cells
     require_columns(table, columns.values(), path)
     headers = {name: name for name in free if name not in columns.values()} | dict(columns)
-    # The published GEO_metadata.csv has `index` twice, and its ID is the last.
-    for header in (header for name, header in headers.items() if name != "id"):
-        twins = [c for c in table.column_names if c.startswith(f"{header} (column ")]
-        if any(not table[twin].equals(table[header]) for twin in twins):
-            raise HeriError(f"{path} has two different columns named {header!r}. Rename one.")
     found = {name: headers[name] for name in COLUMNS if headers.get(name) in table.column_names}
     missing = [name for name in ("taken", "lat", "lon") if name not in found]
     # Photos can supply all three, given a way to tell which belongs to which row.

@@ -25,20 +25,20 @@ _SIGNATURE_BYTES = 16
 LAYER_SUFFIXES = (".geojson", ".json", ".zip", ".kml", *_SIGNATURES)
 
 
-def gdal_sources(path: Path, max_features: int | None) -> list[str]:
-    """The names under which GDAL opens the file, or each shapefile in a zip, and nothing else."""
+def gdal_sources(path: Path, max_features: int | None) -> dict[str, Path | zipfile.Path]:
+    """The file, or each shapefile in a zip, by a name under which GDAL opens nothing else."""
     suffix, whole = path.suffix.lower(), path.resolve()
     if suffix == ".zip":
-        return [f"/vsizip/{{{whole}}}/{member}" for member in _shapefiles_in(path)]
+        return {f"/vsizip/{{{whole}}}/{m}": zipfile.Path(whole, m) for m in _shapefiles_in(path)}
     if suffix in (".geojson", ".json"):
         _check_geojson(path, max_features)
-        return [f"GeoJSON:{whole}"]
+        return {f"GeoJSON:{whole}": whole}
     with path.open("rb") as file:
         if suffix == ".kml":
             _check_kml(file)
         else:
             _check_signature(file, suffix)
-    return [str(whole)]
+    return {str(whole): whole}
 
 
 def _check_signature(file: IO[bytes], suffix: str) -> None:

@@ -1,5 +1,7 @@
 """GIS layers as people save them, in degrees of WGS 84."""
 
+import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import geopandas as gpd
@@ -8,16 +10,24 @@ import pyogrio
 from heri_spec.errors import HeriError, blamed_on
 from heri_spec.reading.layer_files import LAYER_SUFFIXES, gdal_sources
 from heri_spec.reading.limits import check_at_most
+from heri_spec.reading.text import USUAL_ENCODINGS, accepted_encoding
 
 WGS_84 = 4326
+# In a .dbf file's header. These two codes mean none, and that of the machine that wrote it.
+_CODE_PAGE_AT, _NO_CODE_PAGE = 29, (b"\x00", b"\x57")
+_FIELD_BYTES, _NAME_BYTES = 32, 11
 
 
 def read_layers(
-    path: Path, layer: str | None = None, max_rows: int | None = None, encoding: str | None = None
+    path: Path,
+    layer: str | None = None,
+    max_rows: int | None = None,
+    encodings: Sequence[str] = USUAL_ENCODINGS,
 ) -> dict[str, gpd.GeoDataFrame]:
     """Each layer that has geometry, or only the one named, with longitude as x.
 
-    `encoding` is for a shapefile, whose .cpg file may be missing or wrong.
+    A shapefile that names no encoding is read in one of `encodings`, which its `attrs` then give
+    as `encoding`. A single one also overrules what it names.
     """
     if not path.is_file():
         raise HeriError(f"There is no file at {path}.")
@@ -25,8 +35,8 @@ def read_layers(
         raise HeriError(f"{path} is no GIS layer. Save it as one of: {', '.join(LAYER_SUFFIXES)}.")
     read = {}
     with blamed_on(path):
-        sources = {}
-        for source in gdal_sources(path, max_rows):
+        sources, files = {}, gdal_sources(path, max_rows)
+        for source in files:
             for name in (name for name, geometry in pyogrio.list_layers(source) if geometry):
                 if name in sources:
                     raise HeriError(f"{path} has two layers named {name!r}. Keep one of them.")
@@ -37,11 +47,32 @@ def read_layers(
             if max_rows is not None:
                 count = pyogrio.read_info(sources[name], layer=name)["features"]
                 check_at_most(path, count, max_rows, "rows")
+            encoding = _encoding_to_use(files[sources[name]], encodings, path)
             # As text, a time keeps the zone that it was written with.
             read[name] = pyogrio.read_dataframe(
                 sources[name], layer=name, datetime_as_string=True, encoding=encoding
             )
+            read[name].attrs["encoding"] = encoding
     return {name: _in_degrees(features, path) for name, features in read.items()}
+
+
+def _encoding_to_use(file: Path | zipfile.Path, encodings: Sequence[str], path: Path) -> str | None:
+    """None where the file says it itself. GDAL would take any other shapefile as Latin-1."""
+    if file.suffix.lower() != ".shp":
+        return None
+    if len(encodings) == 1:
+        return encodings[0]
+    parts = {part.suffix.lower(): part for part in file.parent.iterdir() if part.stem == file.stem}
+    if ".cpg" in parts or ".dbf" not in parts:
+        return None
+    table = parts[".dbf"].read_bytes()
+    if table[_CODE_PAGE_AT : _CODE_PAGE_AT + 1] not in _NO_CODE_PAGE:
+        return None
+    rows_at = int.from_bytes(table[8:10], "little")
+    names = [table[at : at + _NAME_BYTES] for at in range(_FIELD_BYTES, rows_at, _FIELD_BYTES)]
+    text = b"\n".join([*names, table[rows_at:]]).replace(b"\0", b"\n")
+    fix = f"If that is right, write it in a file {file.stem}.cpg beside {file.name}."
+    return accepted_encoding(path, text, encodings, fix)
 
 
 def _in_degrees(features: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:

@@ -13,9 +13,7 @@ from heri_spec.reading.typed import column_of
 
 def read_points(request: Request) -> SavedTable:
     """The layer that was asked for, or the layer of points with the most expected names."""
-    is_shapefile = request.path.suffix.lower() in (".shp", ".zip")
-    encoding = request.encodings[0] if is_shapefile and len(request.encodings) == 1 else None
-    layers = read_layers(request.path, request.sheet, request.max_rows, encoding)
+    layers = read_layers(request.path, request.sheet, request.max_rows, request.encodings)
     points = {name: features for name, features in layers.items() if _are_points(features)}
     if not points:
         raise HeriError(
@@ -29,8 +27,7 @@ def read_points(request: Request) -> SavedTable:
     # A point's bounds are the point, and NaN if it is missing or empty.
     bounds = features.bounds.round(DEGREE_DECIMALS)
     columns |= {"lat": _cells(bounds["miny"]), "lon": _cells(bounds["minx"])}
-    read_as = (encoding or "the shapefile says") if is_shapefile else None
-    saved = named(request, pa.table(columns), encoding=read_as, sheet=chosen)
+    saved = named(request, pa.table(columns), encoding=features.attrs["encoding"], sheet=chosen)
     saved.headers.update(lat="the points", lon="the points")
     return saved
 

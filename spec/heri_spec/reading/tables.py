@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def read_table(
     from case, spaces and punctuation, gets the expected spelling. Other columns are kept, and
     missing ones are no error. A column without a name is "Unnamed: <position from 0>". Of two
     with the same name the last keeps it, and the first is "<name> (column <position from 1>)".
+    If the name is an expected one, they must be equal, unless it is `index`.
 
     The columns in `floats` may come as floats already, which is faster. Parse them all the same.
     """
@@ -75,6 +77,7 @@ def open_table(
     except OSError as error:
         raise HeriError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
     check_at_most(path, len(saved.cells), max_rows, "rows")
+    _refuse_rivals(path, saved, names)
     return replace(saved, cells=_without_total(_without_blanks(saved.cells)))
 
 
@@ -92,6 +95,18 @@ def _read_by_format(request: Request) -> SavedTable:
     if request.path.name.lower().removesuffix(".gz").endswith(_JSON):
         return read_json(request, text)
     return read_delimited(request, text)
+
+
+def _refuse_rivals(path: Path, saved: SavedTable, expected: ExpectedNames) -> None:
+    for name, header in saved.headers.items():
+        kept = name.rpartition(" (column ")[0]
+        # pandas puts its row numbers first as `index`, and the published IDs have that name too.
+        if kept not in saved.headers or expected.match(header) != kept or header == "index":
+            continue
+        with suppress(pa.ArrowException):  # Only the last may have been read as floats.
+            if saved.cells[name].cast(saved.cells[kept].type).equals(saved.cells[kept]):
+                continue
+        raise HeriError(f"{path} has two different columns named {header!r}. Rename one.")
 
 
 def _is_geojson(path: Path) -> bool:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import mmap
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,16 +39,22 @@ _EXAMINED_BYTES = 1 << 20
 _UNPACKED_AT_ONCE = 1 << 24
 # chardet can rate a wrong code page somewhat above the right one, but hardly twice as high.
 _CLEARLY_LIKELIER = 2
+# Bytes beyond ASCII, with the few plain words that stand between and around them.
+_AROUND = 20
+_PASSAGE = re.compile(rb"(?:[\x80-\xff]+[ -~]{0,%d})+" % _AROUND)
+_ASCII = bytes(range(128))
 
 
 def encoding_of(
     data: bytes, expected: Sequence[str] = USUAL_ENCODINGS, unexpected: Iterable[str] = ()
 ) -> str:
     """The likeliest of `expected`, unless one of `unexpected` is clearly likelier."""
-    import chardet  # Slow to import, and opening a release reads no text.
+    if not (sample := _richest_passage(data)):
+        return UTF_8
+    import chardet  # Slow to import, and most tables are plain.
 
     ranked = chardet.detect_all(
-        data,
+        sample,
         ignore_threshold=True,
         include_encodings=["ascii", *expected, *unexpected],
         max_bytes=_EXAMINED_BYTES,
@@ -60,8 +67,31 @@ def encoding_of(
             each["confidence"] * (_CLEARLY_LIKELIER if each["encoding"] in expected else 1)
         ),
     )["encoding"]
-    # UTF-8 is checked as it is read, so what follows a plain beginning cannot be misread.
+    # UTF-8 is checked as it is read, so a byte outside the sample cannot be misread.
     return UTF_8 if best is None or best == "ascii" else best
+
+
+def _richest_passage(data: bytes) -> bytes:
+    """In a whole table, the plain cells drown a few words, and one stray byte rules out UTF-8."""
+    if b"\0" in data:  # UTF-16 has no plain cells.
+        return data
+    if data.isascii():
+        return b""
+    richest = max(_PASSAGE.finditer(data), key=lambda found: len(found[0].translate(None, _ASCII)))
+    before = data[max(richest.start() - _AROUND, 0) : richest.start()]
+    return re.split(rb"[^ -~]", before)[-1] + richest[0]
+
+
+def accepted_encoding(path: Path, data: bytes, encodings: Sequence[str], fix: str) -> str:
+    """The one of `encodings` that a file's data is in. `fix` is the advice if it is in another."""
+    encoding = encodings[0] if len(encodings) == 1 else encoding_of(data, encodings, CODE_PAGES)
+    if encoding not in encodings:
+        raise DamagedFileError(
+            f"{path} is not UTF-8, and looks like {encoding}. {fix} For a recipe's tables, you "
+            "can set `encoding` in its source instead.",
+            path.name,
+        )
+    return encoding
 
 
 @dataclass(frozen=True)
@@ -112,13 +142,7 @@ def open_text(path: Path, encodings: Sequence[str] = USUAL_ENCODINGS) -> TextFil
         head = file.read(_EXAMINED_BYTES) if unpacked is None else unpacked[:_EXAMINED_BYTES]
     if not head:
         raise empty(path)
-    encoding = encodings[0] if len(encodings) == 1 else encoding_of(head, encodings, CODE_PAGES)
-    if encoding not in encodings:
-        raise DamagedFileError(
-            f"{path} is not UTF-8, and looks like {encoding}. {SAVE_AS_TEXT} For a recipe's "
-            "tables, you can set `encoding` in its source instead.",
-            path.name,
-        )
+    encoding = accepted_encoding(path, head, encodings, SAVE_AS_TEXT)
     if encoding.startswith(UTF_8):
         return TextFile(path, UTF_8, unpacked)
     try:
