@@ -147,10 +147,7 @@ def test_later_builds_leave_out_the_posts_and_the_owners_future_posts(table_city
 
 def test_renaming_both_the_recipe_and_its_city_brings_no_post_back(table_city, tmp_path):
     forget(build(table_city.recipe).folder, ["post-0002"], tmp_path / "2", recipe=table_city.recipe)
-    old_recipe, table_city.recipe = table_city.recipe, table_city.folder / "other.yaml"
-    assert "post-0002" in load(build(table_city.write_recipe(name="other").recipe).folder).ids
-
-    table_city.recipe = old_recipe.rename(table_city.folder / "village.yaml")
+    table_city.recipe = table_city.recipe.rename(table_city.folder / "village.yaml")
     table_city.write_recipe(name="village")
     with pytest.raises(HeriError, match=r"rename that folder to village\.private"):
         build(table_city.recipe)

@@ -112,6 +112,52 @@ def test_a_forgotten_row_stays_out_when_the_table_is_edited(table_city, rows, ed
         assert days(rebuilt(table_city, table)) == [1, 5, 7, 9, 11, 13, 15]
 
 
+def numbered(rows, first=0, column="index"):
+    return [{column: number} | row for number, row in enumerate(rows, first)]
+
+
+@pytest.mark.parametrize("column", ["index", "id"])
+def test_numbering_the_rows_anew_brings_no_post_back(table_city, rows, column):
+    first = rebuilt(table_city, numbered(rows, 0, column))
+    forget(first.store.folder, "1", table_city.folder / "2")
+    retitled = [row | {"title": "Old town"} for row in rows]
+    for table in (rows[::-1], rows[1:], [rows[0], *rows[2:]], retitled[::-1]):
+        with pytest.raises(HeriError, match=r"numbered anew.*delete the table's"):
+            rebuilt(table_city, numbered(table, 0, column))
+    for table in (numbered(rows, 100, column), rows[::-1]):
+        assert days(rebuilt(table_city, table)) == [1, 5, 7, 9, 11, 13, 15]
+
+
+def test_numbered_rows_may_be_edited_moved_and_added_to(table_city, rows):
+    table = numbered([*rows, without_id(make_post(8))])
+    rebuilt(table_city, table[:8])
+    table[2] |= {name: table[3][name] for name in ("taken", "lat", "lon")}
+    table[4] |= {"description": "A new caption."}
+    assert sorted(rebuilt(table_city, table[::-1]).ids) == list("012345678")
+
+
+@pytest.mark.parametrize("place", [".", "../elsewhere"])
+def test_a_copy_of_the_recipe_under_another_name_has_its_exclusions(table_city, rows, place):
+    first = load(build(table_city.recipe).folder)
+    forget(first.store.folder, first.ids[1], table_city.folder / "2")
+    forget(first.store.folder, first.ids[0], table_city.folder / "3", owners=True)
+    copy = Project(table_city.folder / place, table_city.models)
+    copy.recipe = copy.folder / "copy.yaml"
+    copy.write_recipe(name="copy", source={"table": str(table_city.folder / "posts.csv")})
+    edited = [row | {"title": "Old town"} for row in [*rows, without_id(make_post(14))]]
+    write_table(table_city.folder / "posts.csv", edited)
+    assert days(rebuilt(copy)) == [5, 7, 9, 11, 13]
+    shutil.rmtree(table_city.private)
+    assert days(rebuilt(copy)) == [5, 7, 9, 11, 13]
+
+
+def test_another_city_with_the_same_row_numbers_has_no_exclusions(table_city, rows):
+    forget(rebuilt(table_city, numbered(rows)).store.folder, "1", table_city.folder / "2")
+    table_city.recipe = table_city.folder / "other.yaml"
+    others = numbered(without_id(make_post(number)) for number in range(20, 28))
+    assert len(rebuilt(table_city.write_recipe(name="other"), others)) == 8
+
+
 def test_an_id_from_before_an_edit_still_names_its_post(table_city, rows):
     first = load(build(table_city.recipe).folder)
     rebuilt(table_city, edited := [row | {"title": "Old town"} for row in rows])
@@ -198,7 +244,9 @@ def test_a_copy_of_the_recipe_cannot_exclude_keyed_ids(table_city, rows, tmp_pat
         forget(first.store.folder, first.ids[1], tmp_path / "2", recipe=copy)
 
 
-@pytest.mark.parametrize("change", ["none", "captions", "added column", "city's name", "link"])
+@pytest.mark.parametrize(
+    "change", ["none", "captions", "added column", "city's name", "link", "copy"]
+)
 def test_the_exclusions_of_0_1_0_hold(tmp_path, text_models, change):
     project = Project(tmp_path / "town", text_models)
     shutil.copytree(FROZEN, project.private)
@@ -209,6 +257,9 @@ def test_the_exclusions_of_0_1_0_hold(tmp_path, text_models, change):
         table.write_text(table.read_text().replace("\n", ",title\n"))
     elif change == "city's name":
         project.write_recipe(name="renamed")
+    elif change == "copy":
+        project.recipe = project.folder / "copy.yaml"
+        project.write_recipe(name="copy")
     elif change == "link":
         project.recipe.symlink_to(project.recipe.rename(tmp_path / "real.yaml"))
     assert days(rebuilt(project)) == [1, 6, 7]

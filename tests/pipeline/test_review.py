@@ -122,7 +122,10 @@ def test_an_accuracy_is_recorded_only_for_the_labels_that_were_sampled(table_cit
 
     commonest = Counter(row["class"] for row in rows).most_common(1)[0][0]
     gone = next(row["id"] for row in rows if row["class"] == commonest)
-    forget(release, gone, table_city.folder / "less")
+    less = forget(
+        table_city.folder / "2", gone, table_city.folder / "less", recipe=table_city.recipe
+    )
+    assert not load(less.folder).header.reviewed and "accuracy is left out" in str(less)
     assert rebuilt(rows).manifest.reviewed["values"].sample_size == 24
     table_city.write_posts(44)
     grown = rebuilt(rows)

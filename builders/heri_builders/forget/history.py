@@ -65,6 +65,7 @@ def next_header(old: Header, version: str, removed: int) -> Header:
     header = old.changed(
         version=version,
         split_scheme=old.split_scheme if still_holds else INHERITED,
+        reviewed={},  # It was weighted for posts, and measured on some, that may now be gone.
         provenance={**old.provenance, "forgotten": history},
     )
     if version_key(header.version) <= version_key(old.version):

@@ -36,6 +36,7 @@ class Forgotten:
     remaining: int
     private_folder: Path | None  # Where the exclusions are kept, if there is a recipe.
     forgotten_before: int = 0  # How many of the removed an earlier `forget` had named.
+    was_reviewed: bool = False  # Whether the old version records an accuracy.
 
     def __str__(self) -> str:
         later = (
@@ -48,10 +49,15 @@ class Forgotten:
         again = (
             f", {self.forgotten_before:,} of them forgotten before" if self.forgotten_before else ""
         )
+        accuracy = (
+            "\nThe reviewed accuracy is left out, until a build works it out for these posts."
+            if self.was_reviewed
+            else ""
+        )
         return (
             f"Wrote version {self.version} to {self.folder}: removed {len(self.removed):,} of "
             f"{len(self.removed) + self.remaining:,} posts{again}.\n{later}\n"
-            "Earlier versions and their exports still hold them: withdraw those."
+            "Earlier versions and their exports still hold them: withdraw those." + accuracy
         )
 
 
@@ -68,7 +74,7 @@ def forget(
     """Write a release again without some posts. The others keep their values, links and splits.
 
     The manifest says how many posts went, and not which. Its `split_scheme` becomes "inherited",
-    unless it is "owner_disjoint" or "by_time", which still hold.
+    unless it is "owner_disjoint" or "by_time", which still hold. It has no reviewed accuracy.
 
     Args:
         release: The release's folder or zip.
@@ -112,7 +118,8 @@ def forget(
         if private:
             private.exclude(set(asked), names, header.version)
     earlier = len(removed) - len(asked)
-    return Forgotten(folder, header.version, removed, int((~gone).sum()), kept_in, earlier)
+    remaining, was_reviewed = int((~gone).sum()), bool(old.header.reviewed)
+    return Forgotten(folder, header.version, removed, remaining, kept_in, earlier, was_reviewed)
 
 
 def _chosen(every: pd.Index, ids: list[str], release: Release) -> np.ndarray:

@@ -14,9 +14,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from heri_builders.sources.harvest import unknown_owner
+from heri_spec.errors import HeriError
 
 _WORDS = ("title", "description", "tags", "text")
 _FIELDS = ("owner", *_WORDS)
@@ -25,6 +27,8 @@ _DIGITS = 16
 _ANY_OF = "any of "
 # Those of rows and of photos. An ID that the source gives stays when its post is edited.
 _CONTENT_ID = re.compile("[rp][0-9a-f]{16}")
+# One that may be no more than a row's number, such as 17 or post_017.
+_COUNTER = r"\D*\d{1,7}"
 
 
 def keyed_id(content_id: str, secret: bytes) -> str:
@@ -64,12 +68,23 @@ class KnownPosts:
                 found[post] = names.pop()
         return found
 
+    def has_any_of(self, posts: pd.DataFrame, unmarked: pd.DataFrame) -> bool:
+        """Whether these posts are from the source of the known ones, at least in part."""
+        for known, now, key in (
+            (self.marks, _marks_of(posts), ["minute", "place"]),
+            (unmarked, posts, ["id", "owner"]),
+        ):
+            if _is_among(now, known, key).any():
+                return True
+        return False
+
     def after_build(self, posts: pd.DataFrame, unmarked: pd.DataFrame) -> "KnownPosts":
         """With a source's posts, each tied to the earlier post that it is an edit of.
 
         `unmarked` has the id, owner and origin of posts built by 0.1.0, which kept no marks.
         """
         marks = _marks_of(posts)
+        _refuse_renumbering(self.marks, marks)
         gone = self.marks[~self.marks["id"].isin(marks["id"])]
         new = marks[~marks["id"].isin(self.marks["id"]) & ~marks["id"].isin(unmarked["id"])]
         matches = list(_by_marks(gone, new))
@@ -124,6 +139,28 @@ def _known_owners(posts: pd.DataFrame) -> pd.Series:
     return posts["owner"].mask(posts["owner"] == posts["id"].map(unknown_owner), "")
 
 
+def _is_among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:
+    return pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(others[key]))
+
+
+def _refuse_renumbering(before: pd.DataFrame, now: pd.DataFrame) -> None:
+    """Exclusions, corrections and earlier releases name posts by ID, so an ID must not move."""
+    before, now = (marks[marks["id"].str.fullmatch(_COUNTER)] for marks in (before, now))
+    for key in (["minute", "place"], ["minute", "place", *_FIELDS]):
+        left = before[~_is_among(before, now, ["id", *key])]
+        came = now[~_is_among(now, before, ["id", *key])]
+        changed = set(left["id"]) & set(came["id"])
+        moved = {*left["id"][_is_among(left, came, key)], *came["id"][_is_among(came, left, key)]}
+        # An edit of many rows can give a few of them what another had.
+        if len(changed & moved) > len(changed) / 2:
+            raise HeriError(
+                f"The posts have been numbered anew: the ID {min(changed & moved)!r} named another "
+                "post in an earlier build. Forgotten posts would come back, and corrections would "
+                "go to the wrong ones. Put the old IDs back, or delete the table's `id` or `index` "
+                "column: the build then makes IDs that last."
+            )
+
+
 def _by_marks(gone: pd.DataFrame, new: pd.DataFrame) -> Iterator[Match]:
     """Posts of one time and place, the most alike first. Then posts that have only moved."""
     sizes = range(len(_FIELDS), -1, -1)
@@ -138,7 +175,8 @@ def _by_marks(gone: pd.DataFrame, new: pd.DataFrame) -> Iterator[Match]:
             same_words = any(v for name, v in zip(key, values, strict=True) if name in _WORDS)
             owners_fit = "owner" in key or not (any(earlier.values()) and any(later.values()))
             is_alike = same_words or (owners_fit and "place" in key)
-            if is_alike and any(map(_CONTENT_ID.fullmatch, [*earlier, *later])):
+            is_same = key == keys[0]
+            if is_same or (is_alike and any(map(_CONTENT_ID.fullmatch, [*earlier, *later]))):
                 matches.append((list(earlier), list(later)))
         gone = gone[~gone["id"].isin([post for earlier, _ in matches for post in earlier])]
         new = new[~new["id"].isin([post for _, later in matches for post in later])]
@@ -155,11 +193,12 @@ def _grouped(marks: pd.DataFrame, key: tuple[str, ...]) -> dict[tuple[str, ...],
 
 def _by_origin(gone: pd.DataFrame, posts: pd.DataFrame, new_ids: pd.Series) -> list[Match]:
     """A new post in the very row or file of one that has gone, unless it is a stranger's."""
-    earlier = gone.assign(owner=_known_owners(gone))[gone["id"].str.fullmatch(_CONTENT_ID.pattern)]
+    earlier = gone.assign(owner=_known_owners(gone))
     later = posts.assign(owner=_known_owners(posts))[posts["id"].isin(new_ids)]
     pairs = earlier.merge(later, on="origin", suffixes=("", "_now"))
     pairs = pairs[(pairs["owner"] == pairs["owner_now"]) | (pairs["owner"] == "")]
-    return [([old], [new]) for old, new in zip(pairs["id"], pairs["id_now"], strict=True)]
+    ids = pairs[["id", "id_now"]].to_numpy().tolist()
+    return [([old], [new]) for old, new in ids if any(map(_CONTENT_ID.fullmatch, (old, new)))]
 
 
 def _tied(earlier: list[str], later: list[str]) -> list[tuple[str, str]]:

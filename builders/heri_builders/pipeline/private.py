@@ -3,7 +3,7 @@
 import json
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -148,6 +148,28 @@ class PrivateFolder(PrivateFiles):
                     table.to_parquet(path, index=False)
         return known
 
+    def adopt_exclusions(self, posts: pd.DataFrame, sources: Iterable[Path]) -> None:
+        """Forget what another recipe has forgotten of a source's posts, since this may be its copy.
+
+        Its private folder is looked for beside this one, and beside the files of the source.
+        """
+        places = {self.path.parent, *(source.resolve().parent for source in sources)}
+        for file in sorted(file for at in places for file in at.glob(f"*{SUFFIX}/{EXCLUDED}")):
+            if file.parent in self._all_folders:
+                continue
+            other = PrivateFolder(file.parent.parent, file.parent.stem)
+            known, unmarked = other.known_posts(), other._unmarked_posts()
+            if not known.has_any_of(posts, unmarked):
+                continue
+            # What this recipe has followed through edits needs no guess from a row's position.
+            ours = self.known_posts()
+            unmarked = unmarked[~unmarked["id"].isin(ours.all_names(posts["id"]))]
+            names = known.after_build(posts, unmarked).all_names(other.forgotten())
+            gone = ours.all_names(names).intersection(posts["id"]) - self.forgotten()
+            owners = set(other.exclusions().owners) - set(self.exclusions().owners)
+            if gone or owners:
+                self.exclude(gone, owners)
+
     def keep_posts(self, posts: pd.DataFrame, forgotten: set[str]) -> None:
         """Keep what the release holds back. Earlier builds' posts stay, unless forgotten."""
         held = posts[["id", "lat", "lon", "image", "origin", "licence"]]
@@ -160,7 +182,7 @@ class PrivateFolder(PrivateFiles):
             # A photo's ID is a hash, so nothing else tells a person which file a post is.
             self.write_list(ORIGINS, posts[["id", "origin", "licence"]])
 
-    def exclude(self, posts: set[str], owners: set[str], version: str) -> None:
+    def exclude(self, posts: set[str], owners: set[str], *versions: str) -> None:
         """Keep posts and owners out of later builds, and drop the posts' places and captions.
 
         The review pages go too, since they show the posts' photos.
@@ -171,7 +193,7 @@ class PrivateFolder(PrivateFiles):
                 recipe=self._recipe_name(),
                 posts=tuple(sorted(posts.union(old.posts))),
                 owners=tuple(sorted(owners.union(old.owners))),
-                versions=(*old.versions, version),
+                versions=(*old.versions, *versions),
             )
             self._write_document(EXCLUDED, new)
             if (held := read_if_present(self.path / POSTS, pd.read_parquet)) is not None:

@@ -25,7 +25,7 @@ from heri_builders.pipeline.publishing import require_valid
 from heri_builders.pipeline.recipe import Recipe, read_recipe
 from heri_builders.pipeline.result import BuildResult
 from heri_builders.pipeline.stages import Stages
-from heri_builders.sources import Harvest, collect
+from heri_builders.sources import Harvest, Source, collect
 from heri_builders.streets import TravelTimes, travel_times
 from heri_spec.errors import HeriError, needs_extra
 from heri_spec.io.cache import cache_root, locked, short_key
@@ -79,7 +79,7 @@ def build(
     with _workers(scheduler, cache) as map_batches, locked(cache, workspace.name):
         harvest = collect(source, city.area, cache / "sources", refresh, city.language)
         harvest = _without_own_files(harvest, file, private.path, folder)
-        harvest, forgotten = _as_known_to(private, harvest)
+        harvest, forgotten = _as_known_to(private, harvest, source)
         private.write_list(SET_ASIDE, harvest.set_aside)
         answers = read_corrections(
             city.correction_files(base), private, harvest.posts["id"], harvest.set_aside["id"]
@@ -161,13 +161,17 @@ def _without_own_files(harvest: Harvest, *own: Path) -> Harvest:
     return replace(harvest, set_aside=listed.drop(index=ours).reset_index(drop=True))
 
 
-def _as_known_to(private: PrivateFolder, harvest: Harvest) -> tuple[Harvest, set[str]]:
+def _as_known_to(
+    private: PrivateFolder, harvest: Harvest, source: Source
+) -> tuple[Harvest, set[str]]:
     """The posts under the IDs to publish, less the forgotten. And every ID that those have had."""
     posts, ids = harvest.posts, harvest.posts["id"].tolist()
     if harvest.ids_from_content:
         secret = private.secret()
         ids = [keyed_id(post, secret) for post in ids]
-    known, excluded = private.recognise(posts, ids), private.exclusions()
+    known = private.recognise(posts, ids)
+    private.adopt_exclusions(posts, filter(None, [source.table, source.photos]))
+    excluded = private.exclusions()
     # Sorted again, or the order of a day's posts would tell of their unkeyed IDs.
     posts = posts.assign(id=ids).sort_values(["taken", "id"], ignore_index=True)
     # Even a camera model that 0.1.0 excluded: its owner's new photos cannot be told from others'.
