@@ -6,33 +6,43 @@ python -m benchmarks.commands CLONE    (a clone of this repository at that relea
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import HEADER, report, seconds
 
 COMMANDS = ("demo --out city --overwrite", "validate city", "report city --overwrite")
+TURNS = 7
 
 
-def times(clone: Path) -> list[float]:
-    """Each release reads a city that it wrote, and both run from compiled files."""
+def runner(clone: Path, scratch: str) -> Callable[[str], None]:
+    """Each release reads a city that it wrote, and runs from compiled files, as after an install."""
     packages = (str(clone.resolve() / folder) for folder in ("", "spec", "validation", "builders"))
-    with TemporaryDirectory() as scratch:
-        env = os.environ | {
-            "PYTHONPATH": os.pathsep.join(packages),
-            "PYTHONDONTWRITEBYTECODE": "",
-            "PYTHONPYCACHEPREFIX": str(Path(scratch, "compiled")),
-        }
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join(packages),
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(Path(scratch, "compiled")),
+    }
 
-        def run(command: str) -> None:
-            words = [sys.executable, "-m", "heri_datasets", *command.split()]
-            subprocess.run(words, cwd=scratch, env=env, check=True, capture_output=True)
+    def run(command: str) -> None:
+        words = [sys.executable, "-m", "heri_datasets", *command.split()]
+        subprocess.run(words, cwd=scratch, env=env, check=True, capture_output=True)
 
-        return [seconds(lambda command=command: run(command), 5) for command in COMMANDS]
+    return run
 
 
 if __name__ == "__main__":
     print(HEADER)
-    ours, earlier = times(Path(__file__).parents[1]), times(Path(sys.argv[1]))
-    for command, now, before in zip(COMMANDS, ours, earlier, strict=True):
-        report(f"`heri {command.split()[0]}`, beside the earlier release", now, before, 2)
+    with TemporaryDirectory() as here, TemporaryDirectory() as there:
+        releases = runner(Path(__file__).parents[1], here), runner(Path(sys.argv[1]), there)
+        for command in COMMANDS:
+            # In turns, so that a busy moment slows both. The first turn compiles.
+            turns = [
+                [seconds(partial(run, command), 1, warm_up=False) for run in releases]
+                for _ in range(1 + TURNS)
+            ]
+            now, before = map(median, zip(*turns[1:], strict=True))
+            report(f"`heri {command.split()[0]}`, beside the earlier release", now, before, 2)

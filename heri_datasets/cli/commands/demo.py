@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from heri_datasets.cli.imports import quick_imports
 from heri_datasets.cli.options import Overwrite
 
 
@@ -17,8 +18,9 @@ def command(
     """Build, validate, load and summarise a synthetic city. It needs no network."""
     from tempfile import TemporaryDirectory
 
-    from heri_builders.demo import write_demo
-    from heri_datasets import load_dataset
+    with quick_imports():
+        from heri_builders.demo import write_demo
+        from heri_datasets import load_dataset
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = out or Path(scratch, "demo")

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from heri_datasets.cli.commands.validate import Accept
+from heri_datasets.cli.imports import quick_imports
 from heri_datasets.cli.options import DatasetArgument, Overwrite
 
 
@@ -16,7 +17,8 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML page of findings, maps and charts, which opens without a network."""
-    from heri_datasets.report import write_report
+    with quick_imports():
+        from heri_datasets.report import write_report
 
     verdict = write_report(target, out, accept=accept, overwrite=overwrite)
     typer.echo(f"Wrote {out}: {verdict.summary}.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from heri_datasets.cli.imports import quick_imports
 from heri_datasets.cli.options import DatasetArgument, Overwrite
 from heri_spec import HeriError
 
@@ -45,11 +46,12 @@ def command(
 
     The exit status is 0 if it passes, 1 if it fails, and 2 if the check could not run.
     """
-    from heri_datasets.checking import validate_target
-    from heri_datasets.targets import local_path
-    from heri_spec.io.destinations import output_file
-    from heri_validation.outputs import FORMATS
-    from heri_validation.verdict import Verdict, read_accepted
+    with quick_imports():
+        from heri_datasets.checking import validate_target
+        from heri_datasets.targets import local_path
+        from heri_spec.io.destinations import output_file
+        from heri_validation.outputs import FORMATS
+        from heri_validation.verdict import Verdict, read_accepted
 
     reads = [local_path(target), accept]
     wanted = [(VerdictFormat.junit, junit, ".xml"), (VerdictFormat.markdown, markdown, ".md")]
