@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
 from heri_validation import table_schema
@@ -30,3 +31,13 @@ def test_both_find_a_bad_cell(small_city, table, field, cell, code):
     assert [(found.code, found.count) for found in check_table(table, broken)] == [(code, 1)]
     with pytest.raises(SchemaErrors):
         table_schema(table).validate(broken.frame(), lazy=True)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"validation_enabled": False}, {"validation_depth": ValidationDepth.SCHEMA_ONLY}]
+)
+def test_a_users_pandera_settings_do_not_switch_validation_off(small_city, setting):
+    sound = small_city.table_data("Attribute_Labels")
+    broken = sound.changed(conf=np.full(len(sound), 2.0))
+    with config_context(**setting):
+        assert [found.code for found in check_table("labels", broken)] == ["out-of-range"]

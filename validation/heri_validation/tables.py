@@ -1,17 +1,21 @@
 """Runs a table through its pandera schema, and locates what fails."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaError, SchemaErrorReason, SchemaErrors
 
-from heri_spec.published.tables import Defect
 from heri_spec.reference import field_label
 from heri_spec.table_data import TableData
 from heri_validation.cell_rules import EMPTY
 from heri_validation.findings import Finding, finding
 from heri_validation.schemas import broken_rules, schema_of
+
+if TYPE_CHECKING:
+    from heri_spec.published.tables import Defect
 
 _COLUMN_FAULTS = {
     SchemaErrorReason.SERIES_CONTAINS_NULLS: ("missing-value", EMPTY),
@@ -24,7 +28,7 @@ def row_ids(data: TableData) -> pd.Index | None:
     return data.ids if data.table.id and data.table.id in data else None
 
 
-def check_table(file: str, data: TableData, defects: Sequence[Defect] = ()) -> list[Finding]:
+def check_table(file: str, data: TableData, defects: Sequence["Defect"] = ()) -> list[Finding]:
     """`defects` are what reading the file already found."""
     ids = row_ids(data)
     found = [
@@ -35,7 +39,11 @@ def check_table(file: str, data: TableData, defects: Sequence[Defect] = ()) -> l
         return [*found, finding("damaged-file", file, "The table has no rows.")]
     frame = data.frame()
     try:
-        schema_of(data.table).validate(frame, lazy=True, inplace=True)
+        # Settings that a user made for their own schemas must not let a bad table pass.
+        with config_context(
+            validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA
+        ):
+            schema_of(data.table).validate(frame, lazy=True, inplace=True)
     except SchemaErrors as errors:
         unreadable = {defect.column: defect.rows for defect in defects}
         for error in errors.schema_errors:
