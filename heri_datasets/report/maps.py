@@ -106,8 +106,9 @@ def _grid(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, float, str]:
 
 
 def _dots(counts: np.ndarray, steps: Sequence[int]) -> list[Dots]:
-    sizes = np.digitize(counts, steps) - 1
-    return [Dots(size, _path(np.flatnonzero(sizes == size))) for size in set(sizes.tolist()) - {-1}]
+    cells = np.flatnonzero(counts)
+    sizes = np.digitize(counts[cells], steps) - 1
+    return [Dots(size, _path(cells[sizes == size])) for size in sorted(set(sizes.tolist()))]
 
 
 def _path(cells: np.ndarray) -> str:

@@ -10,7 +10,6 @@ from heri_spec.published.files import HEADER_FILE, FolderFiles, published_header
 from heri_spec.release.store import is_archive, is_release
 from heri_spec.specs import load_spec
 from heri_validation.findings import Finding, Report, damage_into, finding
-from heri_validation.published import absent_parts, check_published
 from heri_validation.release import check_release
 
 
@@ -39,6 +38,9 @@ def _check_archive(archive: Path) -> list[Finding]:
 
 
 def _check_files(folder: Path) -> list[Finding]:
+    # A release needs none of the readers of tables that this imports.
+    from heri_validation.published import absent_parts, check_published
+
     files = FolderFiles(load_spec(), folder)
     found: list[Finding] = []
     header = published_header(files.spec, name="local")

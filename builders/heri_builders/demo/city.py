@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from heri_builders.cities.labels import attribute_label_table, value_label_table
 from heri_builders.cities.writing import City, write_city
@@ -88,5 +87,7 @@ def _two_opinions(
 ) -> tuple[np.ndarray, np.ndarray]:
     logits = rng.normal(0, 0.8, (len(truth), classes))
     logits[np.arange(len(truth)), truth] += rng.gamma(4, 0.8, len(truth))
-    first, second = softmax(logits + rng.normal(0, 0.6, (2, *logits.shape)), axis=2)
+    both = logits + rng.normal(0, 0.6, (2, *logits.shape))
+    odds = np.exp(both - both.max(axis=2, keepdims=True))
+    first, second = odds / odds.sum(axis=2, keepdims=True)
     return first, second

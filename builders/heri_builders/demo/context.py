@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from heri_builders.cities.links import (
     codes_of,
@@ -25,6 +24,7 @@ OWNERS_PER_CIRCLE = 25
 GROUPS_PER_CIRCLE = 40
 LAST_DAY = np.datetime64("2022-01-31", "s")
 SECONDS_PER_DAY = 86_400
+PLACES_PER_STRIP = 64
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,22 @@ def make_graph(visits: Visits, rules: Rules, rng: np.random.Generator) -> Multig
     groups = circles * GROUPS_PER_CIRCLE + rng.integers(GROUPS_PER_CIRCLE, size=len(members))
     sharing = owners_sharing_groups(members, groups, rules)
     metres_per_second = rules.walking_kph / 3.6
-    tree = KDTree(visits.place_positions / metres_per_second)
-    near = tree.sparse_distance_matrix(tree, rules.travel_limit_seconds, output_type="ndarray")
-    times = sparse.coo_array((near["v"], (near["i"], near["j"])), shape=(tree.n, tree.n))
+    times = _distances(visits.place_positions / metres_per_second, rules.travel_limit_seconds)
     return Multigraph(
         temporal=temporal_links(visits.taken, rules),
         social=social_links(visits.owners, (contacts[0], contacts[1]), sharing, rules),
         spatial=spatial_links(visits.places, times, rules),
     )
+
+
+def _distances(positions: np.ndarray, limit: float) -> sparse.coo_array:
+    """Those up to `limit`. Importing SciPy's k-d tree takes longer than making the demo city."""
+    east, north = positions.T
+    found = []
+    for strip in np.array_split(east.argsort(), len(east) // PLACES_PER_STRIP + 1):
+        near = np.flatnonzero((east >= east[strip[0]] - limit) & (east <= east[strip[-1]] + limit))
+        gaps = (east[strip, None] - east[near]) ** 2 + (north[strip, None] - north[near]) ** 2
+        rows, columns = np.nonzero(gaps <= limit**2)
+        found.append((np.sqrt(gaps[rows, columns]), strip[rows], near[columns]))
+    distances, first, second = map(np.concatenate, zip(*found, strict=True))
+    return sparse.coo_array((distances, (first, second)), shape=(len(east), len(east)))

@@ -21,11 +21,12 @@ def command(
     with quick_imports():
         from heri_builders.demo import write_demo
         from heri_datasets import load_dataset
+        from heri_validation import validate
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = out or Path(scratch, "demo")
         write_demo(folder, posts, seed, overwrite)
         city = load_dataset("heri_graphs", data_dir=folder)
-        report = city.validate(complete=True)
+        report = validate(folder, complete=True)
         typer.echo(f"{city!r}\n\n{report}")
     raise typer.Exit(not report.ok)

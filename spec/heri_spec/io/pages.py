@@ -15,6 +15,7 @@ def render_page(
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # A template is used once, so optimising it takes longer than it saves.
     )
     templates.filters |= {"count": "{:,.0f}".format, "share": "{:.1%}".format, **(filters or {})}
     # Bokeh's JSON must define a model before it refers to it.
