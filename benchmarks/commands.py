@@ -19,7 +19,7 @@ TURNS = 7
 
 
 def runner(clone: Path, scratch: str) -> Callable[[str], None]:
-    """Each release reads a city that it wrote, and runs from compiled files, as after an install."""
+    """Each release reads a city that it wrote, and runs from compiled files, as if installed."""
     packages = (str(clone.resolve() / folder) for folder in ("", "spec", "validation", "builders"))
     env = os.environ | {
         "PYTHONPATH": os.pathsep.join(packages),
