@@ -5,6 +5,9 @@ from typing import Any
 
 import numba
 
+# For the small parts of a loop. A call would count a reference to each of its arrays.
+inlined = numba.njit(inline="always")
+
 
 def compiled(function: Callable[..., Any], signature: Any = None) -> Any:
     try:

@@ -6,14 +6,18 @@ They check no bounds. The casts to unsigned types spare Numba its test for negat
 import numpy as np
 from numpy import ndarray
 
-from heri_spec.graph.jit import compiled
+from heri_spec.graph.jit import compiled, inlined
 from heri_spec.graph.layers import Layers
-from heri_spec.graph.vectors import count_bits, trailing_zeros
+from heri_spec.graph.vectors import count_bits, store_sums, trailing_zeros
 
 BLOCK_WORDS = 32
+# For each byte, the places of its set bits, packed as the bytes of one number.
+SET_BITS = np.array(
+    [int.from_bytes([bit for bit in range(8) if byte >> bit & 1], "little") for byte in range(256)]
+)
 
 
-@compiled
+@inlined
 def _mark_links(layers: Layers, group: int, bits: ndarray, used_words: ndarray) -> None:
     """Set the bit of each post that a group is linked to, and a bit for each word so used."""
     _, indptr, indices, _, starts, members, _ = layers
@@ -23,12 +27,12 @@ def _mark_links(layers: Layers, group: int, bits: ndarray, used_words: ndarray) 
             post = members[member]
             bits[np.uint32(post >> 6)] |= 1 << (post & 63)
             if len(used_words):
-                used_words[post >> 12] |= 1 << (post >> 6 & 63)
+                used_words[np.uint32(post >> 12)] |= 1 << (post >> 6 & 63)
 
 
 @compiled
 def _take_bits(bits: ndarray, used_words: ndarray, least: int, found: ndarray) -> int:
-    """List the set bits from `least` on, and clear all. `found` needs four places to spare."""
+    """List the set bits from `least` on, and clear all. `found` needs eight places to spare."""
     count = 0
     for block in range(len(used_words)):
         words, used_words[block] = used_words[block], 0
@@ -39,11 +43,16 @@ def _take_bits(bits: ndarray, used_words: ndarray, least: int, found: ndarray) -
             if word <= least >> 6:
                 rest &= -1 << (least & 63) if word == least >> 6 else 0
             end = count + count_bits(rest)
-            while rest:  # Four at a time, set or not, so that the branch is easy to predict.
-                for _ in range(4):
-                    found[np.uint32(count)] = word * 64 + trailing_zeros(rest)
+            # Several at a time, set or not, since a branch on each bit cannot be predicted.
+            if end - count <= 4:
+                for k in range(4):
+                    found[np.uint64(count + k)] = word * 64 + trailing_zeros(rest)
                     rest &= rest - 1
-                    count += 1
+            else:
+                for shift in range(0, 64, 8):
+                    byte = rest >> shift & 255
+                    store_sums(found, count, word * 64 + shift, SET_BITS[np.uint8(byte)])
+                    count += count_bits(byte)
             count = end
     return count
 
@@ -63,18 +72,31 @@ def list_links(
     """Write the links of as many rows as fit. Returns the numbers of those rows and links.
 
     Setting bits and reading them back both merges the layers and sorts. A group with many links
-    keeps its bits for its next post, until another group takes the slot.
+    keeps its bits for its next post, until another group takes the slot. `rows` ascend, so above
+    the diagonal a row is the tail of an earlier one with the same groups.
     """
     codes, indptr, indices, data, _, _, reach = layers
     bits = np.zeros(kept_bits.shape[1], np.int64)
     used_words = np.zeros(len(bits) // 64, np.int64)
-    found, weight_to = np.empty(codes.shape[1] + 4, np.uint32), np.empty(len(indptr))
+    found, weight_to = np.empty(codes.shape[1] + 8, np.uint32), np.empty(len(indptr))
     words, wanted_words = (codes.shape[1] + 63) // 64, np.zeros_like(used_words)
     for word in range(words):
         wanted_words[word >> 6] |= 1 << (word & 63)
     size, weighed = 0, -1
+    latest_of_group, ends = np.full(len(indptr), -1), np.empty(len(rows), np.int64)
     for index in range(len(rows)):
         row = rows[index]
+        earlier, latest_of_group[codes[-1, row]] = latest_of_group[codes[-1, row]], index
+        if upper and earlier >= 0 and _same_groups(codes, row, rows[earlier]):
+            before, end = ends[earlier] - counts[earlier] - 1, ends[earlier]
+            start = _last_at_most(columns, before, end, row - 1 if self_links else row) + 1
+            count = counts[index] = end - start
+            if size + count > len(columns):
+                return index, size
+            _copy(columns, start, size, count)
+            _copy(weights, start, size, count)
+            size = ends[index] = size + count
+            continue
         first_word = row >> 6 if upper else 0
         for layer in range(len(codes)):
             group = codes[layer, row]
@@ -97,7 +119,8 @@ def list_links(
         for k in range(count):
             columns[np.uint64(size + k)] = found[k]
         if len(codes) > 1:
-            weights[size : size + count] = 1
+            for k in range(count):
+                weights[np.uint64(size + k)] = 1
         else:
             own = codes[0, row]
             # Posts come in bursts, so the last post's weights often still hold.
@@ -107,8 +130,23 @@ def list_links(
                 weighed = own
             for k in range(count):
                 weights[np.uint64(size + k)] = weight_to[np.uint32(codes[0, found[k]])]
-        size += count
+        size = ends[index] = size + count
     return len(rows), size
+
+
+@inlined
+def _same_groups(codes: ndarray, post: int, other: int) -> bool:
+    same = True
+    for layer in range(len(codes)):
+        same &= codes[layer, post] == codes[layer, other]
+    return same
+
+
+@inlined
+def _copy(values: ndarray, source: int, target: int, count: int) -> None:
+    """Assigning a slice would go through a temporary array."""
+    for k in range(count):
+        values[np.uint64(target + k)] = values[np.uint64(source + k)]
 
 
 @compiled
@@ -199,12 +237,13 @@ def sample_links(
 
 
 @compiled
-def count_shared(layers: Layers, split: int, rows: ndarray) -> ndarray:
+def count_shared(
+    codes: ndarray, indptr: ndarray, indices: ndarray, split: int, rows: ndarray
+) -> ndarray:
     """Each row's entries, diagonal included, both in a layer before `split` and in a later one.
 
     With no later layer, all of its entries. Works on bits, a block of columns at a time.
     """
-    codes, indptr, indices, _, _, _, _ = layers
     linked = np.empty((len(indptr), BLOCK_WORDS), np.int64)
     sides = np.empty((2, BLOCK_WORDS), np.int64)
     counts = np.zeros(len(rows), np.int64)

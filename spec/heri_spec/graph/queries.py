@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from heri_spec.graph.factor import Factor, csr, distinct, starts_of
-from heri_spec.graph.layers import Layers, loops, stack
+from heri_spec.graph.factor import Factor, csr, distinct, side_by_side, starts_of
+from heri_spec.graph.layers import Layers, loops
 from heri_spec.graph.memory import require_memory
 
 
@@ -39,7 +39,8 @@ def entries_in_rows(factors: list[Factor]) -> np.ndarray:
 def _counted_as_bits(factors: list[Factor], split: int) -> np.ndarray:
     # Posts with the same codes have the same row, so one stands for all.
     rows, numbers = distinct(*(factor.groups for factor in factors))
-    return loops().count_shared(stack(factors), split, rows)[numbers]
+    codes, kernel = side_by_side(factors)
+    return loops().count_shared(codes, kernel.indptr, kernel.indices, split, rows)[numbers]
 
 
 def components(layers: Layers) -> tuple[int, np.ndarray]:

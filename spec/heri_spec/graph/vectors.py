@@ -164,3 +164,18 @@ def trailing_zeros(_: Any, word: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
     return word(word), generate
+
+
+@intrinsic
+def store_sums(_: Any, array: Any, start: Any, base: Any, packed: Any) -> Any:
+    """Write `base` plus each of the eight bytes of `packed` to `array[start : start + 8]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        eight = ir.VectorType(context.get_value_type(array.dtype), 8)
+        parts = builder.zext(builder.bitcast(args[3], ir.VectorType(ir.IntType(8), 8)), eight)
+        sums = builder.add(parts, _repeat(builder, args[2], 8))
+        place = builder.gep(data, [args[1]])
+        builder.store(sums, builder.bitcast(place, eight.as_pointer()), align=1)
+
+    return types.void(array, types.intp, array.dtype, types.int64), generate
