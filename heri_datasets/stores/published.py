@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Raise it whenever `heri_builders.published` would make another part of the same files.
 # It stands here since a cache hit must not import the converter.
-CONVERTER_REVISION = 1
+CONVERTER_REVISION = 2
 
 
 class DownloadedCity(CachedStore):

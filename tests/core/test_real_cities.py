@@ -94,6 +94,12 @@ def test_suzhous_tables_are_joined_by_id(real_mirror):
     assert list(ds.table("Value_Labels")) == list(values)
 
 
+def test_suzhous_posts_have_their_text_without_the_leads(real_mirror):
+    texts = load_dataset("heri_graphs", "suzhou").posts["text"].dropna()
+    assert texts.str.contains("Tags: ").any()
+    assert not texts.str.contains("It has (?:title|tags) of ").any()
+
+
 def test_validation_finds_the_known_faults_and_no_error(real_mirror):
     venice, suzhou = (load_dataset("heri_graphs", name).validate() for name in FIGURES)
     assert venice.ok and suzhou.ok

@@ -46,7 +46,7 @@ def test_texts_that_were_cleaned_differently_are_in_another_space(table_city):
     assert city.feature_space.rules == {"repeated_text": "all"}  # As 0.1.0 wrote it.
 
 
-def test_the_report_quotes_a_title_without_its_lead(table_city):
+def test_only_the_models_read_a_title_with_its_lead(table_city):
     titles = ["A masterpiece of sculpture", "A brilliant fresco"]
     _, city = built(
         table_city, titles, "title", rules={"value_confidence": 0, "value_agreement": 0}
@@ -54,6 +54,8 @@ def test_the_report_quotes_a_title_without_its_lead(table_city):
     quoted = [layer.example[1] for layer in class_map(city, "values").layers if layer.example]
     assert quoted
     assert set(quoted) <= set(titles)
+    assert city.posts["text"].tolist() == titles
+    assert city.table("Textual_Features")["revised_text"][0] == f"It has title of {titles[0]}"
 
 
 def test_the_default_labellers_train_nothing_and_label_only_heritage(table_city, tmp_path, capsys):

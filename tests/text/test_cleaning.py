@@ -144,6 +144,45 @@ def test_only_the_papers_rule_drops_what_is_short_or_begins_like_noise(caption):
     assert not Cleaner("paper").text(caption)
 
 
+@pytest.mark.parametrize(
+    "caption",
+    [
+        "Photo by the old city wall",
+        "Photo by night",
+        "See our Lady of the Rosary in the apse",
+        "AD1250",
+        "AD1250-1300, the nave",
+        "The wall, built 514-1860",
+        "The wall (514-1860 AD)",
+        "城墙（公元514-1860）",
+    ],
+)
+def test_what_only_looks_like_a_credit_a_file_or_a_phone_number_stays(caption):
+    assert revised(description=caption) == caption
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "Photo by anna rossi",
+        "Photo by the talented Anna Rossi",
+        "Photo by the_wanderer",
+        "Photo by night.owl",
+        "See our ladybird shop",
+        "AD1250.JPG",
+        "AD_1250",
+        "514-1860",
+    ],
+)
+def test_its_lookalikes_still_go(noise):
+    assert revised(description=noise) == ""
+
+
+def test_a_phone_number_near_a_word_for_years_still_goes():
+    assert revised(description="Built long ago, call 514-1860") == "Built long ago, call"
+    assert revised(description="Built 555-0123") == "Built"
+
+
 def test_the_words_after_a_file_name_stay():
     assert revised("IMG_2517 Duomo", "DSC01098.JPG - the nave") == "the nave. It has title of Duomo"
     assert not Cleaner("paper").post("IMG_2517 Duomo", "DSC01098.JPG - the nave", ())

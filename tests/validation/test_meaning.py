@@ -95,6 +95,7 @@ def town(request, towns):
     [
         ("flat-features", lambda rows: rows * 0),
         ("flat-features", lambda rows: rows * 0 + 0.5),
+        ("flat-features", lambda rows: rows * 1e-6),
         ("huge-features", lambda rows: rows * 1000),
         ("huge-features", lambda rows: rows * 1e30),
         ("repeated-features", lambda rows: rows * 0 + np.nanmean(rows, axis=0)),
@@ -153,6 +154,14 @@ def test_much_repeated_text_passes(city, tmp_path, texts):
     tables = {"Textual_Features": "index", "Value_Labels": "index"}
     report = copied(city, tmp_path / "city", rows, tables)
     assert {found.severity for found in report.findings} == {"info"}
+
+
+def test_pairs_of_one_photo_are_a_fault_only_if_their_labels_differ(city, tmp_path):
+    rows = np.arange(len(city)) // 2 * 2
+    tables = {"Visual_Features": "ID", "Attribute_Labels": "ID"}
+    assert copied(city, tmp_path / "posted twice", rows, tables).ok
+    report = copied(city, tmp_path / "features alone", rows, {"Visual_Features": "ID"})
+    assert {found.code for found in report.errors} == {"repeated-features"}
 
 
 def test_a_placeholder_photo_and_unset_flags_are_warnings(city, tmp_path):

@@ -35,7 +35,7 @@ CODES = {
     "top-k-form": Code("error", "A scene block does not spread the mass beyond its top k evenly"),
     "derived-mismatch": Code("error", "A column disagrees with those that it is derived from"),
     "huge-features": Code("error", "A row of features is far larger than any model gives"),
-    "flat-features": Code("error", "Many rows of a feature block are constant, or all zero"),
+    "flat-features": Code("error", "Many rows of a feature block are constant, or next to zero"),
     "repeated-features": Code("error", "Many posts with different inputs share a row of features"),
     "repeated-photo": Code("warning", "Many posts have one and the same photo"),
     "unset-flags": Code("warning", "A block of flags, such as the languages, is 0 for every post"),

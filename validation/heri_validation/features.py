@@ -13,10 +13,12 @@ from heri_validation.contents import Contents, is_good_part
 from heri_validation.findings import Finding, finding
 
 # The length of a block's row. Encoders give from 1 to a few hundred.
-LONGEST_ROW = 2000
+SHORTEST_ROW, LONGEST_ROW = 0.001, 2000
 # Fewer posts than this can share a row by chance, or through a photo that was posted again.
 LEAST_COPIES = 3
 LEAST_COPIES_OF_A_PHOTO = 10
+# A correction gives one of a pair another label, so only pairs throughout a city are a fault.
+LEAST_PAIRS = 10
 # The total variation distance beyond which two labels did not come from one input.
 OTHER_LABEL = 0.1
 # The columns of a block's summary.
@@ -72,13 +74,14 @@ def _faults(
         if filled.sum() >= LEAST_COPIES_OF_A_PHOTO and not lengths[filled].any():
             yield "unset-flags", "None of these flags is set for any post.", filled
         return
-    flat = filled & (values[:, IS_FLAT] == 1)
+    flat = filled & ((values[:, IS_FLAT] == 1) | (lengths < SHORTEST_ROW))
     if is_good_part(flat.sum(), filled.sum()):
-        yield "flat-features", "The row holds one number throughout, such as 0.", flat
+        yield "flat-features", "The row holds one number throughout, or is next to 0.", flat
         return
-    copies = _copies(values, filled)
+    copies, pairs = _copies(values, filled)
     witnesses = _witnesses(field, data, contents)
     unexplained = [rows for rows in copies if any(_differ(seen, rows) for seen in witnesses)]
+    unexplained += _unexplained_pairs(pairs, witnesses, filled.sum())
     if is_good_part(sum(map(len, unexplained)), filled.sum()):
         message = (
             "These posts have the same row, although their labels or other features show that "
@@ -103,13 +106,30 @@ def _keys(summary: np.ndarray) -> np.ndarray:
         return summary[:, LENGTH] + 1j * summary[:, PROJECTION]
 
 
-def _copies(summary: np.ndarray, filled: np.ndarray) -> list[np.ndarray]:
-    """The posts of each row that stands several times."""
+def _copies(summary: np.ndarray, filled: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The posts of each row that stands several times, and the two of each that stands twice."""
     rows = np.flatnonzero(filled)
     _, codes, sizes = np.unique(_keys(summary[rows]), return_inverse=True, return_counts=True)
+
+    def posts_of(chosen: np.ndarray) -> np.ndarray:
+        return rows[chosen[codes]][np.argsort(codes[chosen[codes]], kind="stable")]
+
     repeated = sizes >= LEAST_COPIES
-    rows, codes = rows[repeated[codes]], codes[repeated[codes]]
-    return np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(sizes[repeated]))[:-1]
+    copies = np.split(posts_of(repeated), np.cumsum(sizes[repeated]))[:-1]
+    return copies, posts_of(sizes == 2).reshape(-1, 2)
+
+
+def _unexplained_pairs(
+    pairs: np.ndarray, witnesses: list[np.ndarray], posts: int
+) -> list[np.ndarray]:
+    """The posts of the pairs whose labels differ, if those are most posts."""
+    for labels in (seen for seen in witnesses if seen.ndim == 2):
+        with np.errstate(invalid="ignore", over="ignore"):
+            distances = np.abs(labels[pairs[:, 0]] - labels[pairs[:, 1]]).sum(axis=1) / 2
+        differing = pairs[distances > OTHER_LABEL]
+        if len(differing) >= LEAST_PAIRS and differing.size > posts / 2:
+            return [differing.ravel()]
+    return []
 
 
 def _witnesses(block: Block, data: TableData, contents: Contents) -> list[np.ndarray]:

@@ -11,7 +11,7 @@ VISUAL_STAGE = 2  # From those rows to the visual columns and the attribute scor
 
 TEXT_ROWS = 2  # Tokenising, translating and the text networks, in `text`.
 VALUE_CLASSIFIERS = 2  # Fitting the value labellers, and the shipped ones.
-TEXT_STAGE = 4  # Cleaning, and from those rows to the textual columns and the value scores.
+TEXT_STAGE = 5  # Cleaning, and from those rows to the textual columns and the value scores.
 
 MEAN_TOKEN_ROWS = 1  # The baselines' frozen text encoders.
 OCR_ROWS = 1  # The baselines' words in images.

@@ -19,6 +19,7 @@ from heri_spec.io.progress import progress
 from heri_spec.published.files import POSTS, TEXTUAL, VISUAL
 from heri_spec.release.tables import feature_columns
 from heri_spec.release.writer import ROWS_PER_WRITE
+from heri_spec.rules.leads import as_quoted
 from heri_spec.schema import Rules
 from heri_spec.specs import load_spec
 from heri_spec.table_data import TableData
@@ -56,7 +57,7 @@ def assemble(recipe: Recipe, made: Materials) -> City:
         **{axis: as_published(posts[axis].to_numpy(), recipe) for axis in ("lat", "lon")},
         "owner": social.groups,
         "street_node": [None] * len(ids),
-        "text": texts,
+        "text": [text and as_quoted(text) for text in texts],
     }
     labels = label_tables(recipe, made)
     tables = [

@@ -14,6 +14,7 @@ from heri_spec.published.positional import read_splits
 from heri_spec.release import Header, Part
 from heri_spec.release.tables import read_ids, read_table_data
 from heri_spec.release.writer import PartWriter
+from heri_spec.rules.leads import as_quoted
 from heri_spec.rules.splitting import PUBLISHED, starting_splits
 from heri_spec.schema import UNION
 from heri_spec.table_data import TableData
@@ -95,4 +96,5 @@ class _Conversion:
             columns={"index": "id", "GEO_node": "street_node", "revised_text": "text"}
         )
         fields = dict(renamed.items()) | {"owner": group_codes(context["owner"])[0]}
+        fields["text"] = renamed["text"].map(as_quoted, na_action="ignore")
         return TableData.of(self.spec.table(POSTS), fields)

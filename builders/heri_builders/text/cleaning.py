@@ -45,13 +45,20 @@ _ADVERTS = (
 _FILE_PREFIX = r"_?(?:(?:mv)?img|dsc[a-z]?|imgp|pxl|mmexport)(?![a-z])|(?-i:_?[A-Z]{1,4})[_-]?\d{4}"
 _FILE_NAME = regex.compile(
     rf"""(?ix)^\W*(?:
+      (?!(?:AD|AH|BC|BCE|CE)[0-9]{{4}}(?:-[0-9]{{2,4}})?(?![\w-]|\.\w))    # a year
       (?:{_FILE_PREFIX}|[0-9]{{8}}[_-][0-9])(?:[_-]?[0-9a-z]*[0-9])*+
       (?:_[a-z]\b)?(?:\.[a-z]{{3,4}}\b)?
     | [0-9a-f]{{8}}-[0-9a-f -]{{27}}(?:\.[a-z]{{3,4}}\b)?
     | [\w-]*\.(?:jpe?g|png|heic|tiff?)\b
     )[\s_:,-]*"""
 )
-_CREDIT = regex.compile(rf"(?i)[^\w©]*(?:©|(?:{_ADVERTS})(?![a-z]))")
+_CREDIT = regex.compile(rf"(?i:[^\w©]*(?:©|(?:{_ADVERTS})(?![a-z])))")
+# These only begin like a credit. After "photo by the", a capital letter may be a person's name.
+_NO_CREDIT = (
+    r"(?i:[^\w©]*(?:visit|see|check out|like) our lady\b)"
+    r"|(?i:[^\w©]*photo(?:graph)? by (?:the |(?:night|day|moonlight)(?![\w.-]*\w)))\P{Lu}*$"
+)
+_GENTLE_CREDIT = regex.compile(rf"(?!{_NO_CREDIT}){_CREDIT.pattern}")
 _CLOSING_CREDIT = regex.compile(
     r"(?:©.*|\b(?i:photo|foto|credit)s?: \p{Lu}[\w'’.-]*(?: \p{Lu}[\w'’.-]*)+\W*)$"
 )
@@ -62,7 +69,7 @@ _CAMERA_MODEL = regex.compile(
 )
 # By the reason that a build gives for dropping a sentence which begins like this.
 _NOISE = {
-    "gentle": {"camera": _CAMERA_MODEL, "advert_or_credit": _CREDIT},
+    "gentle": {"camera": _CAMERA_MODEL, "advert_or_credit": _GENTLE_CREDIT},
     "paper": {
         "file_name": regex.compile(rf"(?i)\W*(?:{_FILE_PREFIX})"),
         "camera": regex.compile(rf"(?i)\W*(?:{_CAMERAS})(?![a-z])"),

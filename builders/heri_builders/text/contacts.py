@@ -40,6 +40,12 @@ _ADDRESS = regex.compile(
     """,
     regex.IGNORECASE | regex.VERBOSE,
 )
+# Every match above holds one of these, and most texts none. Those are spared the slow search.
+_SIGN_OF_ADDRESS = regex.compile(
+    rf"""[@＠﹫°] | %(?:25)?40 | [(\[{{]\ ?at | \ dot\  | :// | www\. | \.[a-z] | [.,]\d{{4}}
+    | (?:{_NETWORKS})\ ?[:：]""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
 
 # Phone numbers are written in too many ways to list. So every long run of digits goes, unless it
 # reads as dates, years or an amount.
@@ -63,14 +69,26 @@ _NO_PHONE_NUMBER = regex.compile(
     )""",
     regex.VERBOSE,
 )
+# 514-1860 is a span of years only where the words beside it say so.
+_SPAN_OF_YEARS = regex.compile(
+    rf"""(?ix)
+      (?<=(?:\b(?:AD|A\.D\.|BC|CE|ca?\.|circa|built|rebuilt|founded|dynasty|period|era|years)|公元)
+          (?:\ (?:in|from|between))?[\ ,:(（]*)
+      [1-9]\d\d-{_YEAR}
+    | [1-9]\d\d-{_YEAR}(?=\ ?(?:(?-i:AD|CE)\b|A\.D\.|d\.C\.|年))"""
+)
 
 
 def without_contacts(text: str) -> str:
     """The text with a space in place of each address, handle, user ID and phone number."""
-    return _DIGITS.sub(_unless_harmless, _ADDRESS.sub(" ", text))
+    if _SIGN_OF_ADDRESS.search(text):
+        text = _ADDRESS.sub(" ", text)
+    return _DIGITS.sub(_unless_harmless, text)
 
 
 def _unless_harmless(match: regex.Match) -> str:
     number = match[0]
-    is_long = sum(map(str.isdigit, number)) >= _MIN_DIGITS or _LOCAL_NUMBER.fullmatch(number)
+    is_long = sum(map(str.isdigit, number)) >= _MIN_DIGITS
+    if _LOCAL_NUMBER.fullmatch(number):
+        is_long = not _SPAN_OF_YEARS.match(match.string, match.start())
     return " " if is_long and not _NO_PHONE_NUMBER.fullmatch(number) else number

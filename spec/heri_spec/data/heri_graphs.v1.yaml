@@ -235,7 +235,7 @@ tables:
       - {name: lon, kind: float, min: -180, max: 180, description: "Longitude, likewise"}
       - {name: owner, kind: int, min: 0, description: "Owner code, counted from 0 in order of first post"}
       - {name: street_node, kind: id, nullable: true, description: "OpenStreetMap ID of the nearest street node; empty in a built city"}
-      - {name: text, kind: text, nullable: true, description: "The cleaned text; empty in a built city unless its recipe asks"}
+      - {name: text, kind: text, nullable: true, description: "The cleaned text, without the lead-ins of `revised_text`; empty in a built city unless its recipe asks"}
 
 node_times_file: GEO_node_dist.csv
 
