@@ -1,6 +1,7 @@
 """The three face columns, from YuNet. They are what OpenCV's `FaceDetectorYN` gives."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ SIDE = 320
 MIN_SCORE = 0.7
 MAX_OVERLAP = 0.3  # Boxes with more intersection over union show one face.
 _STRIDES = (8, 16, 32)
+_KINDS = ("cls", "obj", "bbox")
+_OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in _KINDS]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Faces:
             return np.array([len(faces), scores.max(initial=0), area])
 
         with loading(self.model):
-            session = onnx_session(for_any_size(self.model.path()))
+            session = onnx_session(_without_landmarks(for_any_size(self.model.path())))
             width = len(detect(Image.new("RGB", (SIDE, SIDE))))
         return ImageNetwork(detect, run=np.asarray, width=width)
 
@@ -59,26 +62,42 @@ def for_any_size(yunet: Path) -> bytes:
     return model.SerializeToString()
 
 
+def _without_landmarks(yunet: bytes) -> bytes:
+    """The runtime would compute the eyes, nose and mouth even if nobody asks for them."""
+    import onnx.utils
+
+    model = onnx.load_from_string(yunet)
+    extractor = onnx.utils.Extractor(model)
+    return extractor.extract_model([model.graph.input[0].name], _OUTPUTS).SerializeToString()
+
+
 def _candidates(session: Any, image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
     """The scores that pass, and their boxes as left, top, width and height."""
     width, height = (length + -length % _STRIDES[-1] for length in image.size)
-    blue_first = np.asarray(image.crop((0, 0, width, height)))[:, :, ::-1]
-    planes = blue_first.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-    names = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox")]
-    outputs = dict(
-        zip(names, session.run(names, {session.get_inputs()[0].name: planes}), strict=True)
+    blue_first = image.crop((0, 0, width, height)).split()[::-1]
+    planes = np.array([[np.asarray(band) for band in blue_first]], np.float32)
+    outputs = session.run(_OUTPUTS, {session.get_inputs()[0].name: planes})
+    is_face, is_object, boxes = (
+        np.concatenate(outputs[kind :: len(_KINDS)], axis=1)[0] for kind in range(len(_KINDS))
     )
-    scores, boxes = [], []
-    for stride in _STRIDES:
-        is_face, is_object = (outputs[f"{kind}_{stride}"].clip(0, 1) for kind in ("cls", "obj"))
-        of_cells = np.sqrt(is_face * is_object).ravel()
-        cells = np.flatnonzero(of_cells >= MIN_SCORE)
-        rows, columns = np.divmod(cells, width // stride)
-        offsets, log_sizes = np.hsplit(outputs[f"bbox_{stride}"][0, cells], 2)
-        centres, sizes = np.column_stack([columns, rows]) + offsets, np.exp(log_sizes)
-        scores.append(of_cells[cells])
-        boxes.append(stride * np.hstack([centres - sizes / 2, sizes]))
-    return np.concatenate(scores), np.concatenate(boxes)
+    scores = np.sqrt(is_face.clip(0, 1) * is_object.clip(0, 1)).ravel()
+    passing = np.flatnonzero(scores >= MIN_SCORE)
+    cells, boxes = _cells(width, height)[passing], boxes[passing]
+    centres, sizes = cells[:, :2] + boxes[:, :2], np.exp(boxes[:, 2:])
+    return scores[passing], cells[:, 2:] * np.hstack([centres - sizes / 2, sizes])
+
+
+@cache
+def _cells(width: int, height: int) -> np.ndarray:
+    """The column, row and stride of each cell that the model scores, in its order."""
+    return np.array(
+        [
+            (column, row, stride)
+            for stride in _STRIDES
+            for row in range(height // stride)
+            for column in range(width // stride)
+        ]
+    )
 
 
 def _distinct(scores: np.ndarray, boxes: np.ndarray) -> list[int]:
