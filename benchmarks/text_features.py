@@ -18,6 +18,7 @@ import pandas as pd
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from benchmarks.agreement import least_cosine
 from benchmarks.timing import HEADER, heri, readable, report
 from benchmarks.value_classifiers import write_recipe
 from heri_builders.models.checkpoints import resolve_checkpoint
@@ -84,12 +85,6 @@ def onnx_loop(tokenizer: Any, network: MeanToken) -> Callable[[list[str]], np.nd
         return np.concatenate(means)[np.argsort(order)]
 
     return encode
-
-
-def least_cosine(found: np.ndarray, expected: np.ndarray) -> float:
-    cosine = torch.cosine_similarity(torch.from_numpy(found), torch.from_numpy(expected)).min()
-    assert cosine >= 0.999, cosine
-    return float(cosine)
 
 
 def run_stage(texts: list[str], precision: str) -> tuple[TextColumns, float]:
