@@ -9,7 +9,7 @@ IMAGE_ROWS = 2  # Decoding, resizing and the image networks, in `vision`.
 PROMPT_ROWS = 1  # `vision.zero_shot`.
 VISUAL_STAGE = 2  # From those rows to the visual columns and the attribute scores.
 
-TEXT_ROWS = 2  # Tokenising, translating and the text networks, in `text`.
+TEXT_ROWS = 3  # Tokenising, translating and the text networks, in `text`.
 VALUE_CLASSIFIERS = 2  # Fitting the value labellers, and the shipped ones.
 TEXT_STAGE = 5  # Cleaning, and from those rows to the textual columns and the value scores.
 

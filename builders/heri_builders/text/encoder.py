@@ -150,6 +150,8 @@ def _attend_within_spans(
     **unused: Any,
 ) -> tuple[torch.Tensor, None]:
     output = torch.zeros_like(query)
+    if query.device.type == "cpu":  # There, spans this short are faster in float32.
+        query, key, value = query.float(), key.float(), value.float()
     for start, end in spans:
         own = np.s_[:, :, start:end]
         output[own] = scaled_dot_product_attention(query[own], key[own], value[own], scale=scaling)

@@ -8,7 +8,13 @@ import numpy as np
 from heri_spec.errors import HeriError, needs_extra
 
 with needs_extra("build"):
-    from lingua import IsoCode639_1, Language, LanguageDetector, LanguageDetectorBuilder
+    from lingua import (
+        ConfidenceValue,
+        IsoCode639_1,
+        Language,
+        LanguageDetector,
+        LanguageDetectorBuilder,
+    )
 
 # The flags only ask "English, local or neither", so a few languages of each family stand in for
 # all the others. All 75 of lingua's take over 1 GB, and are wrong more often on short titles.
@@ -41,17 +47,18 @@ def language_of(code: str) -> Language:
 
 def detect(sentences: list[str], local_code: str) -> dict[str, np.ndarray]:
     """Each sentence's flags. Where the local language is English, it sets the first two."""
-    return {"flags": np.array([_flags(sentence, local_code) for sentence in sentences])}
-
-
-def _flags(sentence: str, local_code: str) -> Flags:
+    openings = [sentence[:_MAX_CHARACTERS] for sentence in sentences]
+    guesses = _detector(local_code).compute_language_confidence_values_in_parallel(openings)
     local = language_of(local_code)
-    opening = sentence[:_MAX_CHARACTERS]
+    return {"flags": np.array([_flags(of_sentence, local) for of_sentence in guesses])}
+
+
+def _flags(guesses: list[ConfidenceValue], local: Language) -> Flags:
     # Rounded, because lingua adds its terms in an order that changes from run to run.
     scores = {
         guess.language: round(guess.value, 6)
         * (_PRIOR_ODDS if guess.language in (Language.ENGLISH, local) else 1)
-        for guess in _detector(local_code).compute_language_confidence_values(opening)
+        for guess in guesses
     }
     best = max(scores.values())
     is_english = scores[Language.ENGLISH] == best > 0

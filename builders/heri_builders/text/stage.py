@@ -27,8 +27,8 @@ from heri_spec.io.cache import cache_root
 from heri_spec.io.paths import user_path
 from heri_spec.io.progress import progress
 
-# Enough texts to fill their packs, and few enough that a killed build loses seconds.
-_BATCH = 256
+# Enough texts that no core waits long for the last pack, and few enough to lose in a killed build.
+_BATCH = 512
 
 
 @dataclass(frozen=True)

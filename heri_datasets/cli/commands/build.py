@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from heri_datasets.cli.imports import quick_imports
 from heri_datasets.cli.options import Overwrite
 
 
@@ -21,6 +22,7 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Build a city from a recipe, as a validated release. Run it again to resume."""
-    from heri_builders.pipeline import build
+    with quick_imports():
+        from heri_builders.pipeline import build
 
     typer.echo(build(recipe, out, overwrite=overwrite, scheduler=scheduler, refresh=refresh))
