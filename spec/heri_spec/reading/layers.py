@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import geopandas as gpd
 import pyogrio
@@ -62,7 +63,8 @@ def _encoding_to_use(file: Path | zipfile.Path, encodings: Sequence[str], path: 
         return None
     if len(encodings) == 1:
         return encodings[0]
-    parts = {part.suffix.lower(): part for part in file.parent.iterdir() if part.stem == file.stem}
+    folder = cast("Path | zipfile.Path", file.parent)  # The stubs say less of a zip's folder.
+    parts = {part.suffix.lower(): part for part in folder.iterdir() if part.stem == file.stem}
     if ".cpg" in parts or ".dbf" not in parts:
         return None
     table = parts[".dbf"].read_bytes()
