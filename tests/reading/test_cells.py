@@ -186,6 +186,16 @@ def test_the_error_names_file_column_row_value_and_fix():
         parse_matrix(table, ["x"], "t.csv", required=True)
 
 
+def test_a_long_matrix_of_columns_in_uneven_chunks():
+    truth = np.random.default_rng(0).random((700_000, 2)).astype(np.float32)
+    truth[::1001, 1] = np.nan
+    gappy = pa.array(truth[:, 1].astype(np.float64), from_pandas=True)
+    table = pa.table({"a": truth[:, 0], "b": pa.chunked_array([gappy[:3], gappy[3:]])})
+    np.testing.assert_array_equal(parse_matrix(table, ["b", "a"], "t"), truth[:, ::-1])
+    assert parse_matrix(table, [], "t").shape == (700_000, 0)
+    assert parse_matrix(table[:0], ["a", "b"], "t", required=True).shape == (0, 2)
+
+
 def test_a_matrix_of_mixed_columns():
     truth = np.random.default_rng(0).random((5, 70))
     truth[1, 3] = np.nan

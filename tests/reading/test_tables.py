@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from unittest.mock import patch
 
 import pandas as pd
 import pyarrow as pa
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heri_spec.errors import DamagedFileError, HeriError
-from heri_spec.reading import limits, parse_column, read_table, require_columns
+from heri_spec.reading import limits, parse_column, read_table, regular, require_columns
 
 NAMES = ["ID", "Criteria i", "note"]
 CLEAN = {
@@ -80,6 +81,34 @@ def test_reads_what_the_csv_module_writes(tmp_path_factory, cells, delimiter):
 def test_quoted_line_breaks_survive_across_blocks(read):
     rows = [[str(i), "0.5", f'line {i}\n"two"' * 40] for i in range(16_000)]
     assert read(as_text([NAMES, *rows]))["note"].to_pylist() == [row[2] for row in rows]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@given(
+    cells=st.lists(st.text('a,"\r\n\ufeff', max_size=5), min_size=2, max_size=40),
+    size=st.integers(30, 60),
+)
+def test_a_file_may_be_cut_into_pieces_anywhere(tmp_path_factory, end, cells, size):
+    rows = [["1", "2", "3"], *([cell, "0.5", cell] for cell in cells)]
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    lines = [as_text([row], end="\r\n").removesuffix("\r\n") for row in [NAMES, *rows]]
+    path.write_bytes((end.join(lines) + end).encode())
+    with patch.object(regular, "_piece_size", return_value=size):
+        table = read_table(path, NAMES, floats=[NAMES[1]])
+    assert table[NAMES[1]].type == pa.float64()  # So it was not read line by line.
+    assert table["ID"].to_pylist() == [row[0] or None for row in rows]
+    assert table["note"].to_pylist() == [row[2] or None for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [('"Best view', "opens with a quote"), ("a\0", "NUL bytes"), ("a" * (9 << 20), "longer than")],
+    ids=["quote", "NUL", "endless"],
+)
+def test_a_fault_far_into_a_file_is_refused_with_its_line(read, fault, message):
+    plain = "1,0.5,a walk by the river\n" * 40_000
+    with pytest.raises(DamagedFileError, match=f"line 40002: .*{message}"):
+        read(f"{as_text([NAMES])}{plain}2,0.5,{fault}\n{plain}")
 
 
 def test_a_space_after_each_separator(read):

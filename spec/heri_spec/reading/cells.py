@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import accumulate
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -28,6 +29,8 @@ _TYPES = {
     "bool": pa.bool_(),
     "datetime": TIMESTAMP,
 }
+_TENSOR_TYPES = (pa.float32(), pa.float64())
+_CELLS_AT_ONCE = 1 << 20
 _ROUNDED_ID = (
     "was stored as a number, which loses an ID's last digits. "
     "Go back to the original file, and have the spreadsheet import this column as text."
@@ -90,32 +93,27 @@ def parse_matrix(
     """Columns of numbers as one (rows, columns) array, parsed on all cores. Empty cells are NaN."""
     require_columns(table, names, file)
     matrix = np.empty((len(table), len(names)), dtype)
-    # Arrow parses a run of columns in one call, and the run is written while still in cache.
-    step = 32
+    columns = {name: table[name] for name in names}
+    unparsed = [n for n, column in columns.items() if column.type not in _TENSOR_TYPES]
 
-    def fill(start: int) -> None:
-        run = names[start : start + step]
-        cells = _joined(table, run)
-        values = None if cells is None else _cast(cells, pa.float64())
-        if values is None or (required and values.null_count):
-            columns = [parse_column(table, n, "float", file, required=required) for n in run]
-            values = pa.concat_arrays(columns)
-        block = values.to_numpy(zero_copy_only=False).reshape(len(run), len(table))
+    def parse(name: str) -> pa.Array:
+        return parse_column(table, name, "float", file, required=required)
+
+    def fill(start: int, batch: pa.RecordBatch) -> None:
+        block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
         # Too large for float32 is infinite, which the caller can check for.
         with np.errstate(over="ignore"):
-            matrix[:, start : start + step] = block.T
+            matrix[start : start + len(batch)] = block
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(fill, range(0, len(names), step)))
+        columns.update(zip(unparsed, pool.map(parse, unparsed), strict=True))
+        numbers = pa.table([columns[name] for name in names], names)
+        batches = numbers.to_batches(_CELLS_AT_ONCE // max(1, len(names)))
+        list(pool.map(fill, accumulate(map(len, batches), initial=0), batches))
+    if required:
+        for position in np.flatnonzero(np.isnan(matrix).any(axis=0)):
+            parse(names[position])
     return matrix
-
-
-def _joined(table: pa.Table, names: Sequence[str]) -> pa.ChunkedArray | None:
-    """The columns end to end, if they have one type."""
-    columns = [table[name] for name in names]
-    if any(column.type != columns[0].type for column in columns):
-        return None
-    return pa.chunked_array([c for column in columns for c in column.chunks], columns[0].type)
 
 
 def _whole(column: Column) -> pa.Array:
@@ -139,7 +137,7 @@ def _cast(column: Column, target: pa.DataType) -> pa.Array | None:
             column.slice(0, 16).cast(target)
             values = _without_nan(_whole(column.cast(target)))
             # Arrow takes the year 0000, which stands for no date and which Python cannot hold.
-            if target != TIMESTAMP or pc.min(pc.year(values)).as_py() != 0:
+            if target != TIMESTAMP or pc.year(pc.min(values)).as_py() != 0:
                 return values
     return None
 
