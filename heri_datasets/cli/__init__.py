@@ -15,6 +15,8 @@ from heri_datasets.cli import commands
 from heri_spec.errors import HeriError, is_out_of_memory
 
 COULD_NOT_RUN = 2
+# A user's model may leave a file open, which only Python's last collection then flushes.
+_RUN_USERS_CODE = ("benchmark", "predict", "train")
 
 app = typer.Typer(
     help="Load, check, build and publish Heri-Graphs datasets.",
@@ -36,18 +38,19 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _before_any_command(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand not in _RUN_USERS_CODE:
+        # Or Python frees the objects of pandas and torch one by one, before the system frees all.
+        atexit.register(gc.freeze)
 
 
 def main() -> None:
     """Run the command line. Exit status 1 is a verdict, so no error may end in it."""
-    # Or Python frees every object of pandas and torch one by one, just before the system frees all.
-    atexit.register(gc.freeze)
     try:
         app()
     except (HeriError, OSError) as error:

@@ -78,3 +78,14 @@ from heri_datasets.cli import app
 app(["info", {str(small_city.store.folder)!r}], standalone_mode=False)
 assert "pandera" not in sys.modules
 """)
+
+
+def test_a_file_that_a_users_model_leaves_open_is_flushed(tmp_path):
+    run_python(f"""
+from heri_datasets.cli import app
+class UsersModel:
+    log = open({str(tmp_path / "log.txt")!r}, "w")
+UsersModel.log.write("epoch 1")
+app(["train", "--help"], standalone_mode=False)
+""")
+    assert (tmp_path / "log.txt").read_text() == "epoch 1"
