@@ -1,13 +1,22 @@
 """Raising a producer's revision takes effect in a warm cache."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
 from heri_builders.models import revisions
+from heri_builders.models.checkpoints import resolve_checkpoint
 from heri_builders.pipeline import build
+from heri_builders.text.encoder import TextEncoder
 from heri_datasets import export, load_dataset
+from heri_datasets.baselines.context import ocr
+from heri_datasets.baselines.hub_text import frozen_vectors
 from heri_datasets.stores import published, samples, whole
 from heri_spec import archive
+from heri_spec.io.hashing import sha256
 from tests.companions.folders import link_lists
+from tests.vision.models import noise
 
 
 @pytest.fixture(autouse=True)
@@ -75,3 +84,29 @@ def test_each_step_of_a_build(photo_city, cache, monkeypatch):
     assert built("IMAGE_ROWS") == ({"visual", "rows"}, True, False)
     assert built("VALUE_CLASSIFIERS")[0] >= {"textual", "value_classifiers"}
     assert built("TEXT_ROWS") == ({"textual", "rows", "value_classifiers"}, False, True)
+
+
+@pytest.mark.parametrize("revision", ["OCR_ROWS", "IMAGE_ROWS"])
+def test_the_words_in_images(revision, tmp_path, monkeypatch):
+    noise(0).save(tmp_path / "sign.png")
+
+    def read_by_an_engine_that_sees(word):
+        monkeypatch.setattr(ocr, "_engine", lambda: lambda image: SimpleNamespace(txts=[word]))
+        return ocr.read_texts([tmp_path / "sign.png"], [sha256(tmp_path / "sign.png")])
+
+    assert read_by_an_engine_that_sees("old") == read_by_an_engine_that_sees("new") == ["old"]
+    monkeypatch.setattr(revisions, revision, getattr(revisions, revision) + 1)
+    assert read_by_an_engine_that_sees("new") == ["new"]
+
+
+@pytest.mark.parametrize("revision", ["MEAN_TOKEN_ROWS", "TEXT_ROWS"])
+def test_a_frozen_text_encoders_vectors(revision, text_models, monkeypatch):
+    model = resolve_checkpoint(text_models["text"])
+
+    def vector_from_an_encoder_that_gives(value):
+        monkeypatch.setattr(TextEncoder, "means", lambda _, texts: np.full((len(texts), 1), value))
+        return frozen_vectors(["A bridge."], model, "float32", 16).item()
+
+    assert vector_from_an_encoder_that_gives(1.0) == vector_from_an_encoder_that_gives(2.0) == 1
+    monkeypatch.setattr(revisions, revision, getattr(revisions, revision) + 1)
+    assert vector_from_an_encoder_that_gives(2.0) == 2
