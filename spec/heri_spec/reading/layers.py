@@ -54,7 +54,7 @@ def read_layers(
                 sources[name], layer=name, datetime_as_string=True, encoding=encoding
             )
             read[name].attrs["encoding"] = encoding
-    return {name: _in_degrees(features, path) for name, features in read.items()}
+        return {name: _in_degrees(features, path) for name, features in read.items()}
 
 
 def _encoding_to_use(file: Path | zipfile.Path, encodings: Sequence[str], path: Path) -> str | None:
