@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from heri_builders.net.fetch import Fetcher
 from heri_builders.pipeline import build
-from heri_datasets import export, load_dataset
+from heri_datasets import export, load_dataset, review
 from heri_spec.io.atomic import SCRATCH_MARK
 from heri_spec.specs import find_config, load_spec
 from tests.pipeline.cities import contents
+from tests.pipeline.test_review import built, fill
 
 
 @dataclass
@@ -66,6 +67,34 @@ def building(request, city="table_city"):
     )
 
 
+def reviewing(request, city):
+    """A sample, beside an earlier one that has been answered."""
+    project = request.getfixturevalue(city)
+    release = built(project).folder
+    fill(review(release, project.recipe, sample=20).workbook, lambda row: "right")
+    return Job(
+        lambda place: review(release, place / project.recipe.name, sample=20, seed=1),
+        lambda place: _copy_without_pages(project, place),
+    )
+
+
+def correcting(request):
+    """A build that takes in a sample's answers, over the release that it was drawn from."""
+    project = request.getfixturevalue("table_city")
+    workbook = review(built(project).folder, project.recipe, sample=20).workbook
+    fill(workbook, lambda row: "right" if row["number"] % 2 else "none")
+    built(project, "2", corrections=str(workbook.relative_to(project.folder)))
+    return Job(
+        lambda place: build(place / project.recipe.name, place / "1", overwrite=True),
+        lambda place: _copy_without_pages(project, place),
+    )
+
+
+def _copy_without_pages(project, place):
+    left_out = shutil.ignore_patterns("pages")
+    shutil.copytree(project.folder, place, ignore=left_out, dirs_exist_ok=True)
+
+
 def exporting(request, format, onto):
     """`onto` is "nothing", "an empty folder" or "an earlier export"."""
     release = request.getfixturevalue("tiny") / "release"
@@ -86,6 +115,9 @@ JOBS = {
     "conversion": conversion,
     "build": building,
     "build with photos": lambda request: building(request, "photo_city"),
+    "review": lambda request: reviewing(request, "table_city"),
+    "review with photos": lambda request: reviewing(request, "photo_city"),
+    "build with answers": correcting,
     "export hf": lambda request: exporting(request, "hf", "an earlier export"),
     "export hf anew": lambda request: exporting(request, "hf", "an empty folder"),
     "export archive": lambda request: exporting(request, "archive", "an empty folder"),

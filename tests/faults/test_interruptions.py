@@ -17,7 +17,7 @@ from tests.pipeline.cities import contents
 pytestmark = needs_linux
 
 # The pipeline's own tests kill a build on every run.
-QUICK = ("download", "conversion", "export hf", "export csv")
+QUICK = ("download", "conversion", "export hf", "export csv", "review")
 
 
 class Trial:
@@ -105,7 +105,7 @@ def test_an_array_is_never_cut_short_in_silence(tmp_path):
 
 @pytest.mark.parametrize("trial", rounds([*QUICK, "build"], JOBS), indirect=True)
 def test_a_full_disk_is_explained_and_the_next_run_finishes(trial):
-    largest = max(map(len, trial.after.values()))
+    largest = max(len(content) for _, content in trial.after.items() - trial.before.items())
 
     def with_files_up_to(size):
         cap("RLIMIT_FSIZE", size)

@@ -11,7 +11,12 @@ from typing import TypeVar
 import pandas as pd
 
 from heri_builders.pipeline.known_posts import KnownPosts
-from heri_builders.pipeline.private_files import PrivateFiles, read_if_present, read_origins
+from heri_builders.pipeline.private_files import (
+    PrivateFiles,
+    read_if_present,
+    read_origins,
+    read_record,
+)
 from heri_builders.pipeline.recipe import read_recipe
 from heri_builders.sources.harvest import owner_name
 from heri_spec.errors import HeriError
@@ -21,9 +26,9 @@ from heri_spec.schema.spec import Version
 
 SUFFIX = ".private"
 OWNERS, EXCLUDED, SET_ASIDE = "owners.json", "excluded.json", "set_aside.csv"
-ORIGINS, POSTS, SECRET = "origins.csv", "posts.parquet", "secret.key"
+ORIGINS, POSTS, SECRET = "origins.csv", "posts.parquet.gz", "secret.key"
 EMPTIED_TEXTS = "emptied_texts.csv"
-_MARKS, _ALIASES = "marks.parquet", "aliases.parquet"
+_MARKS, _ALIASES = "marks.parquet.gz", "aliases.parquet.gz"
 # What `heri review` writes. Its pages can be made again at any time.
 REVIEW, REVIEW_PAGES = "review", "review/pages"
 _SECRET_BYTES = 32
@@ -100,7 +105,7 @@ class PrivateFolder(PrivateFiles):
 
     def posts(self) -> pd.DataFrame:
         """The id, exact lat and lon, caption, image, origin and licence of each built post."""
-        posts = self._first(POSTS, pd.read_parquet)
+        posts = self._first(POSTS, read_record)
         if posts is None:
             raise HeriError(
                 f"{self.path} does not hold the posts' places and captions yet. Build the recipe "
@@ -129,10 +134,10 @@ class PrivateFolder(PrivateFiles):
 
     def known_posts(self) -> KnownPosts:
         """By which a post is recognised after its row or file has been edited."""
-        marks = self._first(_MARKS, pd.read_parquet)
+        marks = self._first(_MARKS, read_record)
         known = KnownPosts() if marks is None else KnownPosts(marks)
         for folder in self._all_folders:
-            if (aliases := read_if_present(folder / _ALIASES, pd.read_parquet)) is not None:
+            if (aliases := read_if_present(folder / _ALIASES, read_record)) is not None:
                 known = known.with_aliases(aliases.to_numpy().tolist())
         return known
 
@@ -143,9 +148,8 @@ class PrivateFolder(PrivateFiles):
             known = self.known_posts().after_build(posts, self._unmarked_posts())
             known = known.with_aliases(renamed + [(b, a) for a, b in renamed])
             # In this order, a killed build only has to match the posts again.
-            for name, table in ((_ALIASES, known.aliases), (_MARKS, known.marks)):
-                with self.writing(name) as path:
-                    table.to_parquet(path, index=False)
+            self.write_record(_ALIASES, known.aliases)
+            self.write_record(_MARKS, known.marks)
         return known
 
     def adopt_exclusions(self, posts: pd.DataFrame, sources: Iterable[Path]) -> None:
@@ -177,7 +181,7 @@ class PrivateFolder(PrivateFiles):
         with self.locked():
             owners = self.owners() | dict(zip(posts["id"], posts["owner"], strict=True))
             self._write_document(OWNERS, _OwnerMap(recipe=self._recipe_name(), owners=owners))
-            every = pd.concat([self._first(POSTS, pd.read_parquet), held])
+            every = pd.concat([self._first(POSTS, read_record), held])
             self._write_posts(every.drop_duplicates("id", keep="last"), forgotten)
             # A photo's ID is a hash, so nothing else tells a person which file a post is.
             self.write_list(ORIGINS, posts[["id", "origin", "licence"]])
@@ -188,6 +192,9 @@ class PrivateFolder(PrivateFiles):
         The review pages go too, since they show the posts' photos.
         """
         with self.locked():
+            # First, so that no kill leaves a page of a post that counts as forgotten.
+            if (self.path / REVIEW_PAGES).exists():
+                shutil.rmtree(self.path / REVIEW_PAGES)
             old = _exclusions(self.path)
             new = Exclusions(
                 recipe=self._recipe_name(),
@@ -196,10 +203,8 @@ class PrivateFolder(PrivateFiles):
                 versions=(*old.versions, *versions),
             )
             self._write_document(EXCLUDED, new)
-            if (held := read_if_present(self.path / POSTS, pd.read_parquet)) is not None:
+            if (held := read_if_present(self.path / POSTS, read_record)) is not None:
                 self._write_posts(held, self.known_posts().all_names(posts))
-            if (self.path / REVIEW_PAGES).exists():
-                shutil.rmtree(self.path / REVIEW_PAGES)
 
     @cached_property
     def _all_folders(self) -> list[Path]:
@@ -229,8 +234,7 @@ class PrivateFolder(PrivateFiles):
         return posts.assign(owner=posts["id"].map(owners).astype(str)).dropna(subset="owner")
 
     def _write_posts(self, posts: pd.DataFrame, forgotten: set[str]) -> None:
-        with self.writing(POSTS) as path:
-            posts[~posts["id"].isin(forgotten)].to_parquet(path, index=False)
+        self.write_record(POSTS, posts[~posts["id"].isin(forgotten)])
 
     def _write_document(self, name: str, document: Document) -> None:
         with self.writing(name) as path:

@@ -1,8 +1,11 @@
 """Reading and writing in a folder that only its user can read, and that git ignores."""
 
+import gzip
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,9 +58,19 @@ class PrivateFiles:
             cells.to_csv(path, index=False, lineterminator="\r\n", encoding="utf-8-sig")
         return self.path / name
 
+    def write_record(self, name: str, table: pd.DataFrame) -> None:
+        """A table that only `read_record` reads. gzip gives it a checksum over every byte."""
+        with self.writing(name) as path:
+            path.write_bytes(gzip.compress(table.to_parquet(index=False), compresslevel=0, mtime=0))
+
     @cached_property
     def _lock(self) -> FileLock:
         return FileLock(self.path / ".lock", mode=0o600)
+
+
+def read_record(path: Path) -> pd.DataFrame:
+    """A table from `write_record`."""
+    return pd.read_parquet(BytesIO(gzip.decompress(path.read_bytes())))
 
 
 def read_origins(path: Path) -> pd.DataFrame:
@@ -72,7 +85,7 @@ def read_if_present(path: Path, read: Callable[[Path], T]) -> T | None:
         return read(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, EOFError, zlib.error) as error:
         raise HeriError(
             f"{path} cannot be read ({error}). Mend it or restore it from a backup: without it, "
             "forgotten posts could come back."

@@ -79,17 +79,25 @@ def build(
     with _workers(scheduler, cache) as map_batches, locked(cache, workspace.name):
         harvest = collect(source, city.area, cache / "sources", refresh, city.language)
         harvest = _without_own_files(harvest, file, private.path, folder)
-        harvest, forgotten = _as_known_to(private, harvest, source)
+        with private.locked():
+            harvest, forgotten = _as_known_to(private, harvest, source)
+            excluded = private.exclusions()
         private.write_list(SET_ASIDE, harvest.set_aside)
         answers = read_corrections(
             city.correction_files(base), private, harvest.posts["id"], harvest.set_aside["id"]
         )
         stages = Stages(city, base, cache, workspace, map_batches)
         made = _run_stages(stages, harvest, route, refresh)
-        made = replace(made, excluded_posts=len(set(private.exclusions().posts)))
+        made = replace(made, excluded_posts=len(set(excluded.posts)))
         if city.corrections:
             made = replace(made, corrected=corrected(answers, label_tables(city, made), private))
-        private.keep_posts(made.harvest.posts, forgotten)
+        with private.locked():
+            if private.exclusions() != excluded:
+                raise HeriError(
+                    "Posts were forgotten while this build ran. Run it again, to leave them out: "
+                    "what the models gave is kept."
+                )
+            private.keep_posts(made.harvest.posts, forgotten)
         listing = private.write_list(SET_ASIDE, made.harvest.set_aside)
         emptied = _emptied_texts(made)
         private.write_list(EMPTIED_TEXTS, emptied)

@@ -10,7 +10,7 @@ import pandas as pd
 from heri_builders.pipeline.accuracy import stratified_accuracy
 from heri_builders.pipeline.answers import RIGHT, Answers, labels_given
 from heri_builders.pipeline.private import PrivateFolder
-from heri_builders.pipeline.private_files import read_if_present
+from heri_builders.pipeline.private_files import read_if_present, read_record
 from heri_spec.io.cache import short_key
 from heri_spec.release import ReviewedAccuracy
 from heri_spec.schema import Head
@@ -64,16 +64,16 @@ def keep_sample(private: PrivateFolder, sample: Sample) -> None:
     labels = sample.labels | dict.fromkeys(sorted(sample.corrected), "")
     table = pd.DataFrame({"id": list(labels), "label": list(labels.values()), "head": sample.head})
     table["drawn"] = table["id"].isin(sample.drawn)
-    name = f"{_FOLDER}/{short_key(table.to_numpy().tolist())}.parquet"
-    with private.locked(), private.writing(name) as path:
-        table.to_parquet(path, index=False)
+    name = f"{_FOLDER}/{short_key(table.to_numpy().tolist())}.parquet.gz"
+    with private.locked():
+        private.write_record(name, table)
 
 
 def kept_samples(private: PrivateFolder, present: Iterable[str]) -> Iterator[Sample]:
     """Every sample that was drawn for the recipe, for those of its posts that are present."""
     known, here = private.known_posts(), set(present)
-    for file in private.files(f"{_FOLDER}/*.parquet"):
-        if (table := read_if_present(file, pd.read_parquet)) is not None:
+    for file in private.files(f"{_FOLDER}/*.parquet.gz"):
+        if (table := read_if_present(file, read_record)) is not None:
             by_models = table[table["label"] != ""]
             sample = Sample(
                 table["head"].iat[0],

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
 
 from heri_builders.review.workbook import Task
@@ -80,6 +81,8 @@ def _small_photo(folder: Path, image: str) -> dict[str, str]:
         except UnreadableImageError as error:
             return {"problem": str(error)}
         photo.thumbnail((_PHOTO_SIDE, _PHOTO_SIDE))
+        # Into a file, Pillow would cut a JPEG short on a full disk and raise nothing.
+        photo.save(content := BytesIO(), "JPEG", quality=80)
         with replacing(folder / name) as staged:
-            photo.save(staged, quality=80)
+            staged.write_bytes(content.getvalue())
     return {"file": name}

@@ -85,7 +85,23 @@ def review(
     if chosen and sample is not None:
         raise HeriError("A sample must hold every class to give an accuracy. Leave out --class.")
     file = user_path(recipe)
-    city, private, posts = _open_city(user_path(release), file)
+    city, private = _open_city(user_path(release), file)
+    # Refused here, before the lock would make a folder for a recipe that was never built.
+    private.posts()
+    # Held from the reading on, or a post that is forgotten meanwhile would be shown.
+    with private.locked():
+        return _write_review(city, private, file, sample, seed, chosen)
+
+
+def _write_review(
+    city: Release,
+    private: PrivateFolder,
+    recipe: Path,
+    sample: int | None,
+    seed: int,
+    chosen: list[str],
+) -> Review:
+    posts = posts_of(city, private)
     scored = {name for post in posts for name in post.opinions}
     heads = {name: head for name, head in city.header.spec.heads.items() if name in scored}
     samples = [] if sample is None else [_draw_sample(posts, name, sample, seed) for name in heads]
@@ -102,17 +118,16 @@ def review(
     shown = [(post.id, [(h, post.opinions[h].label) for h in asked]) for post, asked in tasks]
     name = f"{city.header.version}-{kind}-{short_key(shown)[:6]}"
     page, workbook = f"{REVIEW_PAGES}/{name}.html", f"{REVIEW}/{name}.xlsx"
-    with private.locked():
-        html = draw_page(private.path / REVIEW_PAGES, tasks, city.header, heads, f"{name}.xlsx")
-        with private.writing(page) as path:
-            path.write_bytes(html)
-        for each in samples:
-            if each.drawn:
-                keep_sample(private, each)
-        if is_new := not (private.path / workbook).exists():
-            with private.writing(workbook) as path:
-                write_review_workbook(path, tasks, heads)
-    beside = file.parent.resolve() == private.path.parent
+    html = draw_page(private.path / REVIEW_PAGES, tasks, city.header, heads, f"{name}.xlsx")
+    with private.writing(page) as path:
+        path.write_bytes(html)
+    for each in samples:
+        if each.drawn:
+            keep_sample(private, each)
+    if is_new := not (private.path / workbook).exists():
+        with private.writing(workbook) as path:
+            write_review_workbook(path, tasks, heads)
+    beside = recipe.parent.resolve() == private.path.parent
     line = (
         f"corrections: {Path(private.path.name if beside else private.path, workbook).as_posix()}"
     )
@@ -134,8 +149,8 @@ def score_review(release: str | Path, recipe: str | Path, answers: str | Path) -
         recipe: The recipe's YAML file.
         answers: The sample's workbook, or any table with its answers.
     """
-    _, private, posts = _open_city(user_path(release), user_path(recipe))
-    present = [post.id for post in posts]
+    city, private = _open_city(user_path(release), user_path(recipe))
+    present = [post.id for post in posts_of(city, private)]
     given = read_corrections([user_path(answers)], private, present)
     if not (found := scores(kept_samples(private, present), given)):
         raise HeriError(
@@ -145,9 +160,9 @@ def score_review(release: str | Path, recipe: str | Path, answers: str | Path) -
     return ReviewScores(found)
 
 
-def _open_city(folder: Path, recipe: Path) -> tuple[Release, PrivateFolder, list[PostToReview]]:
+def _open_city(folder: Path, recipe: Path) -> tuple[Release, PrivateFolder]:
     private, city = PrivateFolder.of(recipe, read_recipe(recipe).name), open_city(folder)
-    return city, private, posts_of(city, private)
+    return city, private
 
 
 def _draw_sample(posts: list[PostToReview], head: str, size: int, seed: int) -> Sample:
