@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
-from heri_spec.graph import Links, Multigraph, multigraph
+from heri_spec.graph import Links, Multigraph, expansion, multigraph
 from tests.graph.cases import LINK_TYPES, cities, off_diagonal, pairs, town
 
 
@@ -71,6 +71,17 @@ def test_streamed_edges(city, batch_size, both_directions, self_links):
         np.testing.assert_array_equal(
             np.hstack([np.empty((3, 0)), *batches]), [*matrix.nonzero(), matrix[matrix != 0]]
         )
+
+
+@pytest.mark.parametrize("limit", ["BYTES_MARKED_AT_ONCE", "BYTES_OF_KEPT_ROWS"])
+@given(cities())
+def test_a_large_graph_is_listed_as_a_small_one_is(limit, city):
+    for graph, dense in pairs(city):
+        upper = np.triu(dense, 1)
+        with patch.object(expansion, limit, 0):
+            edges, matrix = np.hstack([np.empty((3, 0)), *graph.edges(500)]), graph.to_scipy()
+        np.testing.assert_array_equal(edges, [*upper.nonzero(), upper[upper != 0]])
+        np.testing.assert_array_equal(matrix.toarray(), dense)
 
 
 def test_neighbors_in_a_large_graph():

@@ -18,14 +18,19 @@ if TYPE_CHECKING:
 
 ROWS_PER_CHUNK = 512
 BYTES_OF_KEPT_ROWS = 32 << 20
+# While their bits stay in the cache, all groups are marked faster together than one by one.
+BYTES_MARKED_AT_ONCE = 1 << 20
 
 
 def _lister(layers: Layers, upper: bool, self_links: bool, most_kept: int) -> Callable[..., Any]:
     """`list_links` with its scratch space, for one thread."""
     words = (layers.codes.shape[1] // 4096 + 1) * 64
     slots = max(1, min(most_kept // (8 * words), len(layers.indptr)))
-    kept = np.empty((slots, words), np.int64), np.full(slots, -1)
-    return partial(loops().list_links, layers, upper, self_links, *kept)
+    bits, groups = np.empty((slots, words), np.int64), np.full(slots, -1)
+    if slots == len(layers.indptr) and bits.nbytes <= BYTES_MARKED_AT_ONCE:
+        loops().mark_all_links(layers.codes, layers.indptr, layers.indices, 0, bits)
+        groups = np.arange(slots)
+    return partial(loops().list_links, layers, upper, self_links, bits, groups)
 
 
 def row(layers: Layers, post: int, self_links: bool) -> np.ndarray:

@@ -31,6 +31,20 @@ def _mark_links(layers: Layers, group: int, bits: ndarray, used_words: ndarray) 
 
 
 @compiled
+def mark_all_links(
+    codes: ndarray, indptr: ndarray, indices: ndarray, start: int, linked: ndarray
+) -> None:
+    """Give each group a row of bits for the posts it is linked to, from the post `start` on."""
+    linked[:] = 0
+    for column in range(min(64 * linked.shape[1], codes.shape[1] - start)):
+        place, bit = np.uint32(column >> 6), 1 << (column & 63)
+        for layer in range(len(codes)):
+            group = codes[layer, start + column]
+            for entry in range(np.uint64(indptr[group]), np.uint64(indptr[group + 1])):
+                linked[np.uint32(indices[entry]), place] |= bit
+
+
+@compiled
 def _take_bits(bits: ndarray, used_words: ndarray, least: int, found: ndarray) -> int:
     """List the set bits from `least` on, and clear all. `found` needs eight places to spare."""
     count = 0
@@ -249,13 +263,7 @@ def count_shared(
     counts = np.zeros(len(rows), np.int64)
     later = -1 if split == len(codes) else 0
     for start in range(0, codes.shape[1], 64 * BLOCK_WORDS):
-        linked[:] = 0
-        for column in range(min(64 * BLOCK_WORDS, codes.shape[1] - start)):
-            place, bit = np.uint32(column >> 6), 1 << (column & 63)
-            for layer in range(len(codes)):
-                group = codes[layer, start + column]
-                for entry in range(np.uint64(indptr[group]), np.uint64(indptr[group + 1])):
-                    linked[np.uint32(indices[entry]), place] |= bit
+        mark_all_links(codes, indptr, indices, start, linked)
         for index in range(len(rows)):
             for word in range(BLOCK_WORDS):
                 sides[0, word], sides[1, word] = 0, later
