@@ -8,10 +8,12 @@ from scipy.sparse import csr_array
 from heri_spec.graph.buffers import ALIGNMENT, empty
 from heri_spec.graph.plan import Plan
 from heri_spec.graph.product_loop import sum_rows
-from heri_spec.graph.threads import run_together
+from heri_spec.graph.threads import run_together, thread_count
 
 PANEL_BYTES = 512
-ENTRIES_PER_CHUNK = 2_000
+# Threads that take turns at short chunks would each have to fetch the same rows.
+CHUNKS_PER_THREAD = 16
+FEWEST_CHUNK_ENTRIES = 2_000
 BYTES_PER_THREAD = 4 << 20
 # A result larger than this would push everything else out of the cache.
 CACHED_BYTES = 16 << 20
@@ -64,7 +66,8 @@ class CpuProduct:
 
     def _stage(self, matrix: csr_array, target_starts: np.ndarray, targets: np.ndarray) -> Stage:
         work = matrix.indptr + target_starts.astype(np.int64)
-        chunks = np.searchsorted(work, np.arange(0, work[-1], ENTRIES_PER_CHUNK))
+        entries = max(work[-1] // (CHUNKS_PER_THREAD * thread_count()), FEWEST_CHUNK_ENTRIES)
+        chunks = np.searchsorted(work, np.arange(0, work[-1], entries))
         return Stage(
             np.append(chunks, matrix.shape[0]).astype(np.uint64),
             matrix.indptr.astype(np.uint64),
@@ -100,7 +103,7 @@ class CpuProduct:
         loop, work = sum_rows(self.dtype, lanes), empty((self.rows, lanes), self.dtype)
 
         def run(stage: Stage, source: np.ndarray, target: np.ndarray, past_cache: bool) -> bool:
-            moved = len(stage.chunks) * ENTRIES_PER_CHUNK * max(lanes * x.itemsize, ALIGNMENT)
+            moved = (len(stage.indices) + len(stage.targets)) * max(lanes * x.itemsize, ALIGNMENT)
             prefetch = source is x or work.nbytes > NEAR_BYTES
             arguments = (np.zeros(1, np.int64), *stage, source, x, target, prefetch, past_cache)
             return not any(run_together(moved // BYTES_PER_THREAD, loop, *arguments))
