@@ -10,6 +10,7 @@ import sys
 import traceback
 import warnings
 from dataclasses import dataclass
+from io import BytesIO, StringIO
 
 import pytest
 
@@ -82,8 +83,8 @@ def file_calls(work, kill_at=None):
     def watch(_frame, event, function):
         nonlocal calls
         if event == "c_call" and function.__name__ in (FILE_CALLS if calls else {"mkdir"}):
-            # Text has methods of these names too.
-            if not isinstance(function.__self__, str | bytes):
+            # Text and streams in memory have methods of these names too.
+            if not isinstance(function.__self__, str | bytes | StringIO | BytesIO):
                 calls += 1
             if calls == kill_at:
                 os.kill(os.getpid(), signal.SIGKILL)
