@@ -49,17 +49,17 @@ def command(
     with quick_imports():
         from heri_datasets.checking import validate_target
         from heri_datasets.targets import local_path
-        from heri_spec.io.destinations import output_file
         from heri_validation.outputs import FORMATS
         from heri_validation.verdict import Verdict, read_accepted
 
     reads = [local_path(target), accept]
     wanted = [(VerdictFormat.junit, junit, ".xml"), (VerdictFormat.markdown, markdown, ".md")]
-    files = {
-        form: output_file(path, overwrite, reads=reads, suffix=suffix)
-        for form, path, suffix in wanted
-        if path
-    }
+    files = {}
+    for form, path, suffix in wanted:
+        if path:
+            from heri_spec.io.destinations import output_file
+
+            files[form] = output_file(path, overwrite, reads=reads, suffix=suffix)
     if len({file.path.resolve() for file in files.values()}) < len(files):
         raise HeriError("--junit and --markdown name the same file. Give each its own.")
     accepted = read_accepted(accept)
