@@ -17,7 +17,7 @@ SET_BITS = np.array(
 )
 
 
-@inlined
+@compiled
 def _mark_links(layers: Layers, group: int, bits: ndarray, used_words: ndarray) -> None:
     """Set the bit of each post that a group is linked to, and a bit for each word so used."""
     _, indptr, indices, _, starts, members, _ = layers

@@ -107,7 +107,7 @@ def _line_end(data: bytes | mmap.mmap, start: int) -> int:
 def _count_quotes(data: bytes | mmap.mmap, start: int, end: int) -> int:
     if data.find(b'"', start, end) < 0:
         return 0
-    return np.count_nonzero(np.frombuffer(data, np.uint8)[start:end] == _QUOTE)
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[start:end] == _QUOTE))
 
 
 def _quotes_pair_up(content: bytes, delimiter: str) -> bool:
