@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import accumulate, compress
+from itertools import accumulate
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -111,8 +111,8 @@ def parse_matrix(
         batches = numbers.to_batches(_CELLS_AT_ONCE // max(1, len(names)))
         list(pool.map(fill, accumulate(map(len, batches), initial=0), batches))
     if required:
-        for name in compress(names, np.isnan(matrix).any(axis=0)):
-            parse(name)  # Raises, and names the row.
+        for position in np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist():
+            parse(names[position])  # Raises, and names the row.
     return matrix
 
 
