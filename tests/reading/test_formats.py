@@ -170,6 +170,22 @@ def test_a_json_array_is_limited_by_its_rows_and_not_by_what_they_hold(tmp_path)
         open_table(path, max_rows=1)
 
 
+@pytest.mark.parametrize("letter", "à虎😍")
+def test_a_letter_across_the_end_of_the_first_megabyte_is_read_whole(tmp_path, letter):
+    path = tmp_path / "t.csv"
+    plain = ("id,caption\n" + "1,an old town walk by the river\n" * 40_000)[: 2**20 - 1]
+    path.write_bytes(f"{plain}{letter}\n".encode())
+    assert read_table(path)["caption"][-1].as_py().endswith(letter)
+
+
+def test_one_caption_dense_with_accents_does_not_decide_against_windows_1252(tmp_path):
+    captions = ["Vue générale de l’église et du cloître", "« Été » à Sète", "Près du théâtre"]
+    path = tmp_path / "t.csv"
+    rows = [f"2021-05-09,43.467,{caption}\r\n" for caption in captions]
+    path.write_bytes("".join(["taken,lat,caption\r\n", *rows]).encode("cp1252"))
+    assert read_table(path)["caption"].to_pylist() == captions
+
+
 def test_a_first_accent_after_a_megabyte_is_never_misread(tmp_path):
     path, plain = tmp_path / "t.csv", "id,caption\n" + "1,an old town walk by the river\n" * 40_000
     path.write_bytes(f"{plain}2,città 虎丘\n".encode())

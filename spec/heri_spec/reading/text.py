@@ -49,7 +49,7 @@ def encoding_of(
     data: bytes, expected: Sequence[str] = USUAL_ENCODINGS, unexpected: Iterable[str] = ()
 ) -> str:
     """The likeliest of `expected`, unless one of `unexpected` is clearly likelier."""
-    if not (sample := _richest_passage(data)):
+    if not (sample := _telling_passage(data)):
         return UTF_8
     import chardet  # Slow to import, and most tables are plain.
 
@@ -71,15 +71,20 @@ def encoding_of(
     return UTF_8 if best is None or best == "ascii" else best
 
 
-def _richest_passage(data: bytes) -> bytes:
+def _telling_passage(data: bytes) -> bytes:
     """In a whole table, the plain cells drown a few words, and one stray byte rules out UTF-8."""
     if b"\0" in data:  # UTF-16 has no plain cells.
         return data
     if data.isascii():
         return b""
-    richest = max(_PASSAGE.finditer(data), key=lambda found: len(found[0].translate(None, _ASCII)))
-    before = data[max(richest.start() - _AROUND, 0) : richest.start()]
-    return re.split(rb"[^ -~]", before)[-1] + richest[0]
+    passage = max(_PASSAGE.finditer(data), key=_worth)
+    before = data[max(passage.start() - _AROUND, 0) : passage.start()]
+    return re.split(rb"[^ -~]", before)[-1] + passage[0]
+
+
+def _worth(passage: re.Match[bytes]) -> tuple[bool, int]:
+    """More than a stray byte, then length. The one with most accents would look like Cyrillic."""
+    return len(passage[0].translate(None, _ASCII)) > 1, len(passage[0])
 
 
 def accepted_encoding(path: Path, data: bytes, encodings: Sequence[str], fix: str) -> str:
@@ -138,8 +143,9 @@ class TextFile:
 def open_text(path: Path, encodings: Sequence[str] = USUAL_ENCODINGS) -> TextFile:
     """Open a text file in any of `encodings`, and unpack it if its name ends in .gz."""
     unpacked = _unpacked(path) if path.suffix.lower() == ".gz" else None
-    with path.open("rb") as file:
-        head = file.read(_EXAMINED_BYTES) if unpacked is None else unpacked[:_EXAMINED_BYTES]
+    with path.open("rb") if unpacked is None else io.BytesIO(unpacked) as file:
+        # On to the end of the line, since half a letter would rule out UTF-8.
+        head = file.read(_EXAMINED_BYTES) + file.readline(MAX_ROW_BYTES)
     if not head:
         raise empty(path)
     encoding = accepted_encoding(path, head, encodings, SAVE_AS_TEXT)
