@@ -136,6 +136,25 @@ def test_numbered_rows_may_be_edited_moved_and_added_to(table_city, rows):
     assert sorted(rebuilt(table_city, table[::-1]).ids) == list("012345678")
 
 
+def time_and_place(row):
+    return {name: row[name] for name in ("taken", "lat", "lon")}
+
+
+@pytest.mark.parametrize("edit", ["swap", "as a deleted row", "a new row in its place"])
+def test_a_numbered_row_may_get_the_time_and_place_of_another(table_city, rows, edit):
+    table = numbered(rows)
+    forget(rebuilt(table_city, table).store.folder, "1", table_city.folder / "2")
+    if edit == "swap":
+        table[2] |= time_and_place(rows[3])
+        table[3] |= time_and_place(rows[2])
+    elif edit == "as a deleted row":
+        table[2] |= time_and_place(table.pop(7))
+    else:
+        table.append(table[2] | {"index": 8, "description": "A new caption."})
+        table[2] |= {"lat": CENTRE["lat"]}
+    assert set(rebuilt(table_city, table).ids) == {str(row["index"]) for row in table} - {"1"}
+
+
 @pytest.mark.parametrize("place", [".", "../elsewhere"])
 def test_a_copy_of_the_recipe_under_another_name_has_its_exclusions(table_city, rows, place):
     first = load(build(table_city.recipe).folder)
@@ -156,6 +175,24 @@ def test_another_city_with_the_same_row_numbers_has_no_exclusions(table_city, ro
     table_city.recipe = table_city.folder / "other.yaml"
     others = numbered(without_id(make_post(number)) for number in range(20, 28))
     assert len(rebuilt(table_city.write_recipe(name="other"), others)) == 8
+
+
+@pytest.mark.parametrize(
+    ("numbers", "left"),
+    [([20, 21, 22, 23, 7], [15, 10, 12, 14, 16]), ([5, 3, 2, 1, 0], [1, 5, 7, 11])],
+)
+def test_another_table_loses_the_forgotten_post_and_not_its_number(table_city, rows, numbers, left):
+    forget(rebuilt(table_city, numbered(rows)).store.folder, "1", table_city.folder / "2")
+    table_city.recipe = table_city.folder / "other.yaml"
+    others = numbered(without_id(make_post(number)) for number in numbers)
+    assert days(rebuilt(table_city.write_recipe(name="other"), others)) == left
+
+
+def test_a_copy_that_reads_the_times_otherwise_has_the_exclusions(table_city, rows):
+    forget(rebuilt(table_city, numbered(rows)).store.folder, ["0", "1"], table_city.folder / "2")
+    table_city.recipe = table_city.folder / "copy.yaml"
+    table_city.write_recipe(name="copy", source={"table": "posts.csv", "utc": True})
+    assert days(rebuilt(table_city)) == [5, 7, 9, 11, 13, 15]
 
 
 def test_an_id_from_before_an_edit_still_names_its_post(table_city, rows):

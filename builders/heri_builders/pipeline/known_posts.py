@@ -70,13 +70,29 @@ class KnownPosts:
 
     def has_any_of(self, posts: pd.DataFrame, unmarked: pd.DataFrame) -> bool:
         """Whether these posts are from the source of the known ones, at least in part."""
-        for known, now, key in (
-            (self.marks, _marks_of(posts), ["minute", "place"]),
-            (unmarked, posts, ["id", "owner"]),
-        ):
-            if _is_among(now, known, key).any():
-                return True
-        return False
+        marks = _marks_of(posts)
+        return bool(
+            _is_among(marks, self.marks, ["minute", "place"]).any()
+            or _is_same_but_for_time(marks, self.marks).any()
+            or _is_among(posts, unmarked, ["id", "owner"]).any()
+        )
+
+    def in_other_source(
+        self, ids: Iterable[str], posts: pd.DataFrame, unmarked: pd.DataFrame
+    ) -> set[str]:
+        """Every name of these known posts, with those that they have among another's `posts`."""
+        marks = _marks_of(posts)
+        # Each table numbers its rows for itself. Where a number names another post there, that
+        # post goes by a stand-in, and so is matched by its marks alone.
+        same_time = _is_among(marks, self.marks, ["id", "minute"])
+        agrees = same_time | _is_same_but_for_time(marks, self.marks)
+        is_taken = marks["id"].str.fullmatch(_COUNTER) & marks["id"].isin(self.marks["id"])
+        stand_ins = {post: "r" + _mark(post) for post in marks["id"][is_taken & ~agrees]}
+        renamed = [stand_ins.get(post, post) for post in posts["id"]]
+        posts = posts.assign(owner=_known_owners(posts), id=renamed)
+        names = self.after_build(posts, unmarked).all_names(ids)
+        matched = {post for post, stand_in in stand_ins.items() if stand_in in names}
+        return names.difference(stand_ins) | matched
 
     def after_build(self, posts: pd.DataFrame, unmarked: pd.DataFrame) -> "KnownPosts":
         """With a source's posts, each tied to the earlier post that it is an edit of.
@@ -143,13 +159,22 @@ def _is_among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.nd
     return pd.MultiIndex.from_frame(rows[key]).isin(pd.MultiIndex.from_frame(others[key]))
 
 
+def _is_same_but_for_time(marks: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Whether the other post of each one's ID has its owner, and its place or its words."""
+    has_words = (marks[list(_WORDS)] != "").any(axis=1).to_numpy()
+    same_words = has_words & _is_among(marks, others, ["id", *_FIELDS])
+    return same_words | _is_among(marks, others, ["id", "owner", "place"])
+
+
 def _refuse_renumbering(before: pd.DataFrame, now: pd.DataFrame) -> None:
     """Exclusions, corrections and earlier releases name posts by ID, so an ID must not move."""
     before, now = (marks[marks["id"].str.fullmatch(_COUNTER)] for marks in (before, now))
-    for key in (["minute", "place"], ["minute", "place", *_FIELDS]):
+    # Many posts share a day and a landmark. That says nothing of an ID that keeps owner and words.
+    same_fields = set(now["id"][_is_among(now, before, ["id", *_FIELDS])])
+    for key, exempt in ((["minute", "place"], same_fields), (["minute", "place", *_FIELDS], set())):
         left = before[~_is_among(before, now, ["id", *key])]
         came = now[~_is_among(now, before, ["id", *key])]
-        changed = set(left["id"]) & set(came["id"])
+        changed = (set(left["id"]) & set(came["id"])) - exempt
         moved = {*left["id"][_is_among(left, came, key)], *came["id"][_is_among(came, left, key)]}
         # An edit of many rows can give a few of them what another had.
         if len(changed & moved) > len(changed) / 2:

@@ -168,7 +168,7 @@ class PrivateFolder(PrivateFiles):
             # What this recipe has followed through edits needs no guess from a row's position.
             ours = self.known_posts()
             unmarked = unmarked[~unmarked["id"].isin(ours.all_names(posts["id"]))]
-            names = known.after_build(posts, unmarked).all_names(other.forgotten())
+            names = known.in_other_source(other.forgotten(), posts, unmarked)
             gone = ours.all_names(names).intersection(posts["id"]) - self.forgotten()
             owners = set(other.exclusions().owners) - set(self.exclusions().owners)
             if gone or owners:
