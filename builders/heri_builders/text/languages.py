@@ -1,5 +1,6 @@
 """Which of `English`, `Local_Lang` and `Other_Lang` a sentence sets."""
 
+import os
 from functools import cache
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _ALIASES = {"no": "nb"}
 # Titles and tags are a few words, often names: another language has to be clearly more likely.
 _PRIOR_ODDS = 2.0
 _MAX_CHARACTERS = 1000
+_FIRST_PROCESS = os.getpid()
 
 
 class Flags(NamedTuple):
@@ -48,8 +50,11 @@ def language_of(code: str) -> Language:
 def detect(sentences: list[str], local_code: str) -> dict[str, np.ndarray]:
     """Each sentence's flags. Where the local language is English, it sets the first two."""
     openings = [sentence[:_MAX_CHARACTERS] for sentence in sentences]
-    guesses = _detector(local_code).compute_language_confidence_values_in_parallel(openings)
-    local = language_of(local_code)
+    detector, local = _detector(local_code), language_of(local_code)
+    if os.getpid() == _FIRST_PROCESS:
+        guesses = detector.compute_language_confidence_values_in_parallel(openings)
+    else:  # lingua's threads do not survive a fork, which would wait for them for ever.
+        guesses = list(map(detector.compute_language_confidence_values, openings))
     return {"flags": np.array([_flags(of_sentence, local) for of_sentence in guesses])}
 
 
