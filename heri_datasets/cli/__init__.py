@@ -53,6 +53,10 @@ def main() -> None:
     """Run the command line. Exit status 1 is a verdict, so no error may end in it."""
     try:
         app()
+    except SystemExit as ending:
+        # Typer exits with 1 when the program that reads our output has gone.
+        if not isinstance(ending.__context__, BrokenPipeError):
+            raise
     except (HeriError, OSError) as error:
         typer.echo(f"error: {error}", err=True)
     except Exception as error:

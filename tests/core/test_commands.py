@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -45,6 +47,13 @@ def test_validate_exits_with_0_1_or_2(copy_of, tmp_path):
     for nothing in (tmp_path / "nowhere", "heri_graphs/amsterdam"):
         result = heri("validate", nothing)
         assert result.returncode == 2 and result.stderr.startswith("error: ") and not result.stdout
+
+
+def test_a_closed_pipe_is_not_a_failed_validation(small_city):
+    command = [sys.executable, "-m", "heri_datasets", "validate", small_city.store.folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 2
 
 
 def test_help_imports_no_data_library():
