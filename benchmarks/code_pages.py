@@ -14,7 +14,6 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from heri_builders.sources import Source
 from heri_builders.sources.columns import encodings_for
 from heri_spec.errors import HeriError
 from heri_spec.reading import open_table
@@ -37,7 +36,7 @@ def outcome(path: Path, titles: list[str], saved_as: str, language: str) -> str:
     table = pd.DataFrame({"taken": "2021-05-09", "lat": 43.467, "title": titles}, dtype=object)
     path.write_bytes(table.to_csv().encode(saved_as, "surrogateescape"))
     try:
-        read = open_table(path, ["title"], encodings=encodings_for(Source(table=path), language))
+        read = open_table(path, ["title"], encodings=encodings_for(language))
     except HeriError:
         return "refused"
     return "right" if read.cells["title"].to_pylist() == titles else "misread"

@@ -120,6 +120,26 @@ def test_iptc_and_exif_text_that_is_not_utf_8(folder):
     assert (post.title, post.tags, post.owner) == ("Città", ("più", "old town"), "One")
 
 
+@pytest.mark.parametrize(
+    ("caption", "saved_as", "language"),
+    [
+        ("拙政园的风景", "gbk", "zh"),
+        ("拙政园的风景", "utf-8", "zh"),
+        ("Un caffè in città", "cp1252", "zh"),
+        ("Вид на старый мост", "cp1251", "ru"),
+        ("Kościół nad Wisłą", "cp1250", "pl"),
+    ],
+)
+def test_a_caption_in_the_citys_code_page(folder, tmp_path, caption, saved_as, language):
+    photo = Image.open(ORDINARY / "photos/plain.jpg")
+    exif = photo.getexif()
+    exif[Base.ImageDescription] = caption.encode(saved_as)
+    photo.save(folder / "a.jpg", exif=exif)
+    collect(Source(photos=folder), AREZZO, tmp_path)  # Cached under another language.
+    posts = collect(Source(photos=folder), AREZZO, tmp_path, language=language).posts
+    assert list(posts.description) == [caption]
+
+
 LONG = "Passeggiata_nel_centro_storico_di_Arezzo_maggio"
 
 

@@ -85,10 +85,8 @@ class PostsTable:
         return ", ".join(map(repr, found[:_MOST_SAMPLES]))
 
 
-def encodings_for(source: Source, language: str) -> list[str]:
-    """Those that the source's tables may be in."""
-    if source.encoding:
-        return [source.encoding]
+def encodings_for(language: str) -> list[str]:
+    """Those that text from a city with this language may be in."""
     local = [page for page, languages in CODE_PAGES.items() if language in languages.split()]
     return [*USUAL_ENCODINGS, *local]
 

@@ -1,7 +1,7 @@
 """What a photo file says about itself, in EXIF, XMP and IPTC."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from heri_builders.sources.metadata import (
 from heri_builders.sources.xmp import read_xmp
 from heri_builders.vision.images import open_image
 from heri_spec.errors import needs_extra
-from heri_spec.reading.text import encoding_of
+from heri_spec.reading.text import USUAL_ENCODINGS, encoding_of
 
 with needs_extra("build"):
     from PIL import Image, IptcImagePlugin
@@ -29,12 +29,13 @@ _OBJECT_NAME, _KEYWORDS, _DATE_CREATED, _TIME_CREATED = (2, 5), (2, 25), (2, 55)
 _BY_LINE, _HEADLINE, _COPYRIGHT, _CAPTION = (2, 80), (2, 105), (2, 116), (2, 120)
 
 
-def read_embedded(path: Path) -> dict[str, Metadata]:
+def read_embedded(path: Path, encodings: Sequence[str]) -> dict[str, Metadata]:
     """Each kind of metadata in a photo. Raises UnreadableImageError if the file is no image."""
     readers: dict[str, Callable[[Image.Image], Metadata]] = {
-        "exif": _exif,  # First: in a PNG it also finds the XMP that follows the pixels.
+        # First: in a PNG it also finds the XMP that follows the pixels.
+        "exif": lambda image: _exif(image, encodings),
         "xmp": lambda image: read_xmp(_bytes(image.info.get("xmp"))),
-        "iptc": _iptc,
+        "iptc": lambda image: _iptc(image, encodings),
     }
     found = dict.fromkeys(readers, Metadata())
     with open_image(path, max_pixels=sys.maxsize) as image:
@@ -45,7 +46,7 @@ def read_embedded(path: Path) -> dict[str, Metadata]:
     return found
 
 
-def _exif(image: Image.Image) -> Metadata:
+def _exif(image: Image.Image, encodings: Sequence[str]) -> Metadata:
     main = image.getexif()
     shot, gps = main.get_ifd(IFD.Exif), main.get_ifd(IFD.GPSInfo)
     serial = shot.get(Base.BodySerialNumber) or main.get(Base.CameraSerialNumber)
@@ -64,19 +65,20 @@ def _exif(image: Image.Image) -> Metadata:
         camera=camera_of(*camera),
         former_owner=artist or " ".join(camera if shot.get(Base.BodySerialNumber) else camera[:2]),
         title=_windows_text(main.get(Base.XPTitle)),
-        description=caption(_text(main.get(Base.ImageDescription)))
+        description=caption(_text(main.get(Base.ImageDescription), encodings))
         or _windows_text(main.get(Base.XPComment)),
         tags=[tag for tag in _windows_text(main.get(Base.XPKeywords)).split(";") if tag],
-        licence=_text(main.get(Base.Copyright)),
+        licence=_text(main.get(Base.Copyright), encodings),
     )
 
 
-def _iptc(image: Any) -> Metadata:
+def _iptc(image: Any, encodings: Sequence[str]) -> Metadata:
     records = IptcImagePlugin.getiptcinfo(image) or {}
 
     def texts(key: tuple[int, int]) -> list[str]:
         values = records.get(key)
-        return list(filter(None, map(_text, values if isinstance(values, list) else [values])))
+        values = values if isinstance(values, list) else [values]
+        return list(filter(None, (_text(value, encodings) for value in values)))
 
     def text(key: tuple[int, int]) -> str:
         return " ".join(texts(key))
@@ -98,9 +100,9 @@ def _bytes(value: object) -> bytes:
     return raw.strip(b"\0 ") if isinstance(raw, bytes) else b""
 
 
-def _text(value: object) -> str:
+def _text(value: object, encodings: Sequence[str] = USUAL_ENCODINGS) -> str:
     raw = _bytes(value).partition(b"\0")[0]
-    return raw.decode(encoding_of(raw), "replace")
+    return raw.decode(encoding_of(raw, encodings), "replace")
 
 
 def _windows_text(value: object) -> str:

@@ -3,6 +3,8 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from heri_builders.sources.clock import time_zone
@@ -10,7 +12,7 @@ from heri_builders.sources.columns import PostsTable, encodings_for, open_posts
 from heri_builders.sources.harvest import Intake, Post
 from heri_builders.sources.kept import kept_columns
 from heri_builders.sources.options import Source
-from heri_builders.sources.photos import list_files, read_photos, shown
+from heri_builders.sources.photos import Photo, list_files, read_photos, shown
 from heri_builders.sources.sidecars import Sidecars
 from heri_builders.sources.table import column_values, read_pairs, table_posts, with_content_ids
 from heri_builders.vision.folders import IMAGE_SUFFIXES
@@ -25,7 +27,16 @@ _NAMES_UTC = re.compile(r"(?:(?<![A-Za-z])utc|(?<![A-Z])U(?:TC|tc))(?![a-z]| ?[-
 def collect_own(source: Source, intake: Intake, cache: Path, language: str) -> None:
     """Take in the source's photos and tables, and account for every file among the photos."""
     source, sidecars = source.relative_to(Path.cwd()), Sidecars()
-    encodings = encodings_for(source, language)
+    local_encodings = encodings_for(language)
+    encodings = [source.encoding] if source.encoding else local_encodings
+    photos_of = partial(
+        read_photos,
+        owners=source.owners,
+        area=intake.area,
+        sidecars=sidecars,
+        encodings=local_encodings,
+        cache=cache,
+    )
     if source.contacts:
         intake.contacts.update(read_pairs(source.contacts, "contact", encodings))
     if source.groups:
@@ -33,12 +44,9 @@ def collect_own(source: Source, intake: Intake, cache: Path, language: str) -> N
     files = list_files(source.photos) if source.photos else []
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     if source.table:
-        _take_table(
-            source, open_posts(source.table, source, encodings), images, intake, sidecars, cache
-        )
+        _take_table(source, open_posts(source.table, source, encodings), images, intake, photos_of)
     elif source.photos:
-        photos = read_photos(images, source.photos, source.owners, intake.area, sidecars, cache)
-        for post, licence in photos.values():
+        for post, licence in photos_of(images, source.photos).values():
             _take_with_image(intake, post, licence)
     for path in sorted(sidecars.damaged):
         intake.set_aside(Post("", origin=shown(path)), "unreadable")
@@ -86,8 +94,7 @@ def _take_table(
     table: PostsTable,
     images: list[Path],
     intake: Intake,
-    sidecars: Sidecars,
-    cache: Path,
+    photos_of: Callable[[list[Path], Path], dict[Path, Photo]],
 ) -> None:
     kept = kept_columns(table, source.keep)
     intake.kept = list(kept.values())
@@ -105,7 +112,7 @@ def _take_table(
     files = [finder.find(row) for row in rows]
     used = dict.fromkeys(file for file in files if file)
     root = source.photos or table.path.parent
-    photos = read_photos(list(used), root, source.owners, intake.area, sidecars, cache)
+    photos = photos_of(list(used), root)
     for number, (row, file) in enumerate(zip(rows, files, strict=True)):
         if file:
             post = _merged(row, photos[file].post, list(table.taken_for))

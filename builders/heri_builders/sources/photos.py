@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,10 +69,16 @@ def shown(path: Path) -> str:
 
 
 def read_photos(
-    paths: Sequence[Path], root: Path, owners: OwnersBy, area: Area, sidecars: Sidecars, cache: Path
+    paths: Sequence[Path],
+    root: Path,
+    owners: OwnersBy,
+    area: Area,
+    sidecars: Sidecars,
+    encodings: Sequence[str],
+    cache: Path,
 ) -> dict[Path, Photo]:
     """What each file and its sidecars say."""
-    facts = _facts(paths, cache)
+    facts = _facts(paths, encodings, cache)
     blocks = [
         {kind: Metadata(*fields) for kind, fields in fact.get("metadata", {}).items()}
         | {"sidecar": sidecars.xmp(path), "takeout": sidecars.takeout(path)}
@@ -131,9 +138,10 @@ def _top_folder(path: Path, root: Path) -> str:
     return shown(Path(*folders[:1]))
 
 
-def _facts(paths: Sequence[Path], cache: Path) -> list[dict[str, Any]]:
+def _facts(paths: Sequence[Path], encodings: Sequence[str], cache: Path) -> list[dict[str, Any]]:
     """Each file's ID and metadata, read again only once the file has changed."""
     facts: list[dict[str, Any]] = []
+    read = partial(_id_and_metadata, encodings=encodings)
     with (
         open_store(cache / "photos.sqlite") as store,
         ThreadPoolExecutor(4) as pool,
@@ -141,21 +149,19 @@ def _facts(paths: Sequence[Path], cache: Path) -> list[dict[str, Any]]:
     ):
         for start in range(0, len(paths), _BATCH):
             batch = {
-                json.dumps([REVISION, *fingerprint([path])]): path
+                json.dumps([REVISION, encodings, *fingerprint([path])]): path
                 for path in paths[start : start + _BATCH]
             }
             known = {key: store.get(key) for key in batch}
             keys = [key for key in batch if known[key] is None]
-            new = dict(
-                zip(keys, pool.map(_id_and_metadata, [batch[key] for key in keys]), strict=True)
-            )
+            new = dict(zip(keys, pool.map(read, [batch[key] for key in keys]), strict=True))
             store.put({key: fact for key, fact in new.items() if "metadata" in fact})
             facts.extend((known | new).values())
             bar.update(len(batch))
     return facts
 
 
-def _id_and_metadata(path: Path) -> dict[str, Any]:
+def _id_and_metadata(path: Path, encodings: Sequence[str]) -> dict[str, Any]:
     # Pillow is slow to import, and a table or a service needs none of it.
     from heri_builders.sources.exif import read_embedded
     from heri_builders.vision.images import UnreadableImageError
@@ -166,5 +172,5 @@ def _id_and_metadata(path: Path) -> dict[str, Any]:
             # From the content alone: it names no person or folder, and survives a move. The
             # letter keeps spreadsheets from taking it for a number.
             fact["id"] = f"p{sha256(path)[:16]}"
-            fact["metadata"] = read_embedded(path)
+            fact["metadata"] = read_embedded(path, encodings)
     return fact
