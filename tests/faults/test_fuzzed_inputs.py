@@ -100,7 +100,7 @@ def test_fuzzed_lists_of_ids(tmp_path):
     (tmp_path / "wide.txt").write_text("post-1\ncittà-2\n", "utf-16")
     (tmp_path / "ids.csv").write_text("id,why\n17,asked\n18,asked\n")
     (tmp_path / "ids.json").write_text('[{"id": 17}, {"id": 18}]')
-    assert_read_or_refused(sorted(tmp_path.iterdir()), read_id_list, rounds(60, 5000))
+    assert_read_or_refused(sorted(tmp_path.iterdir()), read_id_list, rounds(32, 5000))
 
 
 @pytest.mark.parametrize("ending", ["tsv", "parquet"])

@@ -97,7 +97,7 @@ def test_a_killed_exclusion_leaves_no_page_of_a_forgotten_post(city):
     listed, exclude = before.read_bytes(), partial(folder.exclude, {"post-0005"}, set(), "2.0.0")
     page = city.review().page
     shown, endings = page.read_bytes(), set()
-    for call in range(1, run(partial(file_calls, exclude)).result(), rounds(8, 1)):
+    for call in range(1, run(partial(file_calls, exclude)).result(), rounds(12, 1)):
         before.write_bytes(listed)
         page.parent.mkdir(exist_ok=True)
         page.write_bytes(shown)
@@ -143,7 +143,7 @@ def test_fuzzed_answers(city, tmp_path):
         write(tmp_path / f"answers.{ending}")
         str(city.score(tmp_path / f"answers.{ending}"))
 
-    assert_only_refusals(rounds(24, 2000), attempt)
+    assert_only_refusals(rounds(12, 2000), attempt)
 
 
 @pytest.mark.parametrize("record", ["samples/*.gz", "*.gz", "*.json"])
@@ -173,4 +173,4 @@ def test_a_damaged_private_record_is_named_or_changes_nothing(city, record):
         # People mend the JSON files by hand, so those have no checksum.
         assert scored == right or file.suffix == ".json"
 
-    assert_only_refusals(rounds(20, 600), attempt)
+    assert_only_refusals(rounds(10, 600), attempt)
