@@ -76,8 +76,8 @@ def _iptc(image: Any, encodings: Sequence[str]) -> Metadata:
     records = IptcImagePlugin.getiptcinfo(image) or {}
 
     def texts(key: tuple[int, int]) -> list[str]:
-        values = records.get(key)
-        values = values if isinstance(values, list) else [values]
+        found = records.get(key)
+        values = found if isinstance(found, list) else [found]
         return list(filter(None, (_text(value, encodings) for value in values)))
 
     def text(key: tuple[int, int]) -> str:
