@@ -15,7 +15,7 @@ from scipy import sparse
 import heri_spec
 from benchmarks.cities import check_shape, generate_city, multigraph
 from heri_spec.errors import HeriError, UnavailableError
-from heri_spec.graph import Links, Multigraph, memory, require_memory
+from heri_spec.graph import Links, Multigraph, memory, queries, require_memory
 from tests.graph.cases import LINK_TYPES, town
 
 EYE = np.eye(2)
@@ -252,3 +252,10 @@ def test_a_kernel_that_was_handed_out_cannot_change_the_graph():
     kernel = links.kernel
     kernel.data = kernel.data * 3
     assert links.kernel.sum() == pickle.loads(pickle.dumps(links)).to_scipy().sum() == 2
+
+
+def test_a_large_sparse_citys_edges_are_counted_without_visiting_every_pair(monkeypatch):
+    monkeypatch.delattr(queries, "entries_in_rows")
+    simple = multigraph(generate_city(seed=1, scale=2))["simple"]
+    rows = range(0, len(simple), 5000)
+    assert simple.degree()[rows].tolist() == [len(simple.neighbors(row)) for row in rows]

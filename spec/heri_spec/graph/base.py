@@ -28,6 +28,8 @@ NETWORKX_BYTES_PER_EDGE = 400
 MOST_LISTED_EDGES = 1_500_000  # 24 MB
 # Entries in both of the two densest link types, were those independent. Venice-XL has 2.4 million.
 MOST_SHARED_BY_CHANCE = 4_000_000
+# The same as a part of all pairs, which is 0.0004 there. Counting as bits visits every pair.
+MOST_SHARED_PART = 0.001
 MOST_DENSE_ENTRIES = 2_000_000  # 16 MB
 
 
@@ -84,7 +86,8 @@ class Graph(ABC):
     def _degree(self) -> np.ndarray:
         # The terms hold the entries that link types share, which in a dense town take gigabytes.
         *_, second, densest = sorted([0, *(factor.row_sums().sum() for factor in self._factors)])
-        if second * densest > MOST_SHARED_BY_CHANCE * len(self) ** 2:
+        pairs = len(self) ** 2
+        if second * densest > max(MOST_SHARED_BY_CHANCE, MOST_SHARED_PART * pairs) * pairs:
             return queries.entries_in_rows(self._factors) - self._diagonal
         return np.sum([term.row_sums() for term in self._terms], axis=0) - self._diagonal
 
