@@ -92,6 +92,16 @@ def test_a_post_that_is_forgotten_while_the_models_run_is_not_published(city, mo
     assert "post-0005" not in load(city.build().folder).ids
 
 
+def test_a_post_is_also_forgotten_under_the_citys_earlier_name(city):
+    page, recipe = city.review().page, city.private.with_name("city.yaml")
+    recipe.write_text(recipe.read_text().replace("name: town", "name: borough"))
+    renamed = city.build().folder
+    assert recipe.with_name("borough.private").exists() and page.exists()
+    forget(renamed, "post-0005", renamed.with_name("5"), recipe=recipe)
+    assert not page.exists()
+    assert "post-0005" not in set(PrivateFolder(city.private.parent, "town").posts()["id"])
+
+
 def test_a_killed_exclusion_leaves_no_page_of_a_forgotten_post(city):
     folder, before = PrivateFolder(city.private.parent, "town"), city.private / "excluded.json"
     listed, exclude = before.read_bytes(), partial(folder.exclude, {"post-0005"}, set(), "2.0.0")

@@ -182,7 +182,8 @@ class PrivateFolder(PrivateFiles):
             owners = self.owners() | dict(zip(posts["id"], posts["owner"], strict=True))
             self._write_document(OWNERS, _OwnerMap(recipe=self._recipe_name(), owners=owners))
             every = pd.concat([self._first(POSTS, read_record), held])
-            self._write_posts(every.drop_duplicates("id", keep="last"), forgotten)
+            every = every.drop_duplicates("id", keep="last")
+            self.write_record(POSTS, every[~every["id"].isin(forgotten)])
             # A photo's ID is a hash, so nothing else tells a person which file a post is.
             self.write_list(ORIGINS, posts[["id", "origin", "licence"]])
 
@@ -193,8 +194,9 @@ class PrivateFolder(PrivateFiles):
         """
         with self.locked():
             # First, so that no kill leaves a page of a post that counts as forgotten.
-            if (self.path / REVIEW_PAGES).exists():
-                shutil.rmtree(self.path / REVIEW_PAGES)
+            for folder in self._all_folders:
+                if (folder / REVIEW_PAGES).exists():
+                    shutil.rmtree(folder / REVIEW_PAGES)
             old = _exclusions(self.path)
             new = Exclusions(
                 recipe=self._recipe_name(),
@@ -203,8 +205,10 @@ class PrivateFolder(PrivateFiles):
                 versions=(*old.versions, *versions),
             )
             self._write_document(EXCLUDED, new)
-            if (held := read_if_present(self.path / POSTS, read_record)) is not None:
-                self._write_posts(held, self.known_posts().all_names(posts))
+            forgotten = self.known_posts().all_names(posts)
+            for folder in self._all_folders:
+                if (held := read_if_present(folder / POSTS, read_record)) is not None:
+                    PrivateFiles(folder).write_record(POSTS, held[~held["id"].isin(forgotten)])
 
     @cached_property
     def _all_folders(self) -> list[Path]:
@@ -232,9 +236,6 @@ class PrivateFolder(PrivateFiles):
             )
         owners = self.owners() if len(posts) else {}
         return posts.assign(owner=posts["id"].map(owners).astype(str)).dropna(subset="owner")
-
-    def _write_posts(self, posts: pd.DataFrame, forgotten: set[str]) -> None:
-        self.write_record(POSTS, posts[~posts["id"].isin(forgotten)])
 
     def _write_document(self, name: str, document: Document) -> None:
         with self.writing(name) as path:
